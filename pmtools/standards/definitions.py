@@ -18,6 +18,8 @@ Averaging = Literal["running", "day", "nowcast", "hour"]
 Rounding = Literal["nearest", "up"]
 Above = Literal["none", "cap", "slope", "next"]
 Nowcast = Literal["us", "vn"]
+# What a class means for health, from the best to the worst.
+Health = Literal["good", "moderate", "sensitive", "unhealthy", "very_unhealthy", "hazardous"]
 _CHOICES = {
     "averaging": get_args(Averaging),
     "rounding": get_args(Rounding),
@@ -27,7 +29,7 @@ _CHOICES = {
 
 # A definition's keys beside the pollutants. Each is a field of `Standard`.
 _KEYS = (
-    *("title", "source", "status", "labels", "colours"),
+    *("title", "source", "status", "labels", "colours", "health"),
     *("averaging", "nowcast", "also_days", "valid_hours"),
     *("knots", "rounding", "lowest", "above"),
 )
@@ -75,6 +77,8 @@ def _fault(definition: Definition) -> str | None:
         return '`labels` must be a list such as ["Good", ...]'
     if not _are_texts(definition.get("colours", []), pattern=r"#?\w+"):
         return '`colours` must be a list such as ["#00e400", ...]'
+    if not _are_texts(definition.get("health", []), pattern="|".join(get_args(Health))):
+        return f"`health` must be a list with one of these for each class: {listing(get_args(Health))}"
 
     pollutants = [name for name in POLLUTANTS if name in definition]
     if not pollutants:
@@ -108,7 +112,7 @@ def _pollutant_fault(table: object, definition: Definition) -> str | None:
     if knots and len(knots) != len(band_tops):
         return f"has {len(band_tops)} `limits`, `within` and `beyond`, but there are {len(knots)} `knots`"
     class_count = len(limits) + 1
-    for key in ("labels", "colours"):
+    for key in ("labels", "colours", "health"):
         texts = definition.get(key)
         if texts and len(texts) != class_count:
             return f"has {class_count} classes, the last open-ended, but there are {len(texts)} `{key}`"

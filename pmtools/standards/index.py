@@ -1,12 +1,12 @@
 """One standard's table, and the way from a concentration to its index and back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from pmtools.errors import UsageError
-from pmtools.standards.definitions import Above, Averaging, Nowcast, Rounding, check_definition, read_definition
+from pmtools.standards.definitions import Above, Averaging, Health, Nowcast, Rounding, check_definition, read_definition
 from pmtools.standards.scales import (
     CONCENTRATION_DECIMALS,
     FLOAT_NOISE,
@@ -67,6 +67,12 @@ class Standard:
     above: Above = "none"
     labels: Sequence[str] = ()
     colours: Sequence[str] = ()
+    # Which advice the bulletin gives in each class.
+    health: Sequence[Health] = ()
+
+    def for_days(self) -> "Standard":
+        """This standard as it rates whole calendar days."""
+        return replace(self, averaging="day")
 
     def classes(self, concentration: pl.Expr, pollutant: str) -> pl.Expr:
         return classify(concentration, table_edges(self.pollutants[pollutant]))
