@@ -4,6 +4,7 @@ import inspect
 import logging
 from contextlib import suppress
 from datetime import date, datetime, timedelta
+from functools import wraps
 from importlib import import_module
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from pipes import at_terminal
 from pmtools.errors import DataError, PmtoolsError, UsageError
 from pmtools.ingest.synthetic import sample
 from pmtools.report.plots import KINDS
-from pmtools.report.plots.command import OWN_FLAGS, PlotOptions, plot
+from pmtools.report.plots.command import OWN_OPTIONS, PlotOptions, plot
 from pmtools.report.plots.drawing.export import render
 from pmtools.report.plots.selection import select_rows
 from pmtools.report.plots.timeline_data import forecast_timeline
@@ -83,11 +84,15 @@ def test_plot_hands_each_kind_all_of_its_own_options(kind, monkeypatch, observat
         "linkage": "single",
     }
     _, *parameters = inspect.signature(function_of(kind)).parameters
-    assert [flag.lstrip("-") for flag in OWN_FLAGS[kind]] == parameters
+    assert set(parameters) <= set(OWN_OPTIONS)
 
-    monkeypatch.setattr(f"pmtools.report.plots.{KINDS[kind]}.{kind}", lambda table, *options: options)
+    spy = wraps(function_of(kind))(lambda table, **options: options)
+    monkeypatch.setattr(f"pmtools.report.plots.{KINDS[kind]}.{kind}", spy)
     received = plot(kind, observations, PlotOptions(**{name: values[name] for name in parameters}))
-    assert [str(value) for value in received] == [str(values[name]) for name in parameters]
+    assert [str(received[name]) for name in parameters] == [str(values[name]) for name in parameters]
+    for name in set(values) - set(parameters):
+        with pytest.raises(UsageError, match=f"does not use -+{name}"):
+            plot(kind, observations, PlotOptions(**{name: values[name]}))
 
 
 def test_plot_from_python_chooses_rows_and_has_the_commands_checks(observations):

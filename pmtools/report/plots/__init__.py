@@ -1,6 +1,7 @@
 """Figures. Each kind is the function of that name, which takes a table and returns a matplotlib figure."""
 
-# The module that each kind is in. This file imports nothing, since the shell's Tab key waits for it.
+# The module that each kind is in. The function's parameters, after the table, are the kind's own flags.
+# This file imports nothing, since the shell's Tab key waits for it.
 KINDS = {
     "forecast": "timelines",
     "series": "timelines",

@@ -1,18 +1,18 @@
 """The `plot` command: check the options, choose the rows, and call the function of the kind that was asked for."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, get_args
-
-import polars as pl
+from importlib import import_module
+from typing import TYPE_CHECKING, TypeVar, get_args
 
 from pmtools.errors import UsageError, suggestion
-from pmtools.features.regions.clustering import DEFAULT_LINKAGE, DEFAULT_REGIONS, LINKAGES
+from pmtools.features.regions.clustering import LINKAGES
 from pmtools.flags import check_choice, check_whole_number
 from pmtools.report.plots import KINDS
 from pmtools.report.plots.selection import select_rows
-from pmtools.report.plots.timeline_data import forecast_timeline, series_timeline
+from pmtools.report.plots.timeline_data import Timeline, forecast_timeline, series_timeline
 from pmtools.scoring.choosing import of_targets
 from pmtools.scoring.scorable import Split
 from pmtools.table.commas import whole_names
@@ -21,25 +21,11 @@ from pmtools.table.inputs import AnyTable, as_source
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# The flags that each kind takes, beside --station, --target, --from, --until and --title.
-OWN_FLAGS = {
-    "forecast": ("--horizon", "--issued", "--scale", "--observations"),
-    "series": ("--columns", "--scale"),
-    "scatter": ("--horizon", "--by", "--split"),
-    "confusion": ("--horizon", "--by", "--split"),
-    "reliability": ("--horizon", "--by", "--split"),
-    "skill": ("--metrics", "--by", "--split"),
-    "scores": ("--metrics", "--by", "--split"),
-    "relevance": (),
-    "memberships": ("--columns",),
-    "classes": ("--columns", "--horizon", "--scale"),
-    "dendrogram": ("--columns", "-k", "--linkage"),
-    "regions": ("--columns",),
-    "coverage": ("--columns",),
-    "calendar": ("--columns", "--scale"),
-    "histogram": ("--columns",),
-}
-TERMINAL_KINDS = ("forecast", "series")
+# The options that only some kinds take. A kind takes those that its function has as parameters.
+OWN_OPTIONS = ("columns", "horizon", "issued", "observations", "scale", "metrics", "by", "split", "k", "linkage")
+TERMINAL_KINDS: dict[str, Callable[..., Timeline]] = {"forecast": forecast_timeline, "series": series_timeline}
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,32 +50,14 @@ class PlotOptions:
     k: int | None = None
     linkage: str | None = None
 
-    @property
-    def own_flags(self) -> list[str]:
-        """Those that were given, of the flags that only some kinds take."""
-        is_given = {
-            "--columns": bool(self.columns),
-            "--horizon": bool(self.horizon),
-            "--issued": self.issued is not None,
-            "--observations": self.observations is not None,
-            "--scale": self.scale is not None,
-            "--metrics": bool(self.metrics),
-            "--by": bool(self.by),
-            "--split": self.split is not None,
-            "-k": self.k is not None,
-            "--linkage": self.linkage is not None,
-        }
-        return [flag for flag in is_given if is_given[flag]]
-
 
 def plot(kind: str, table: AnyTable, options: PlotOptions | None = None) -> "Figure":
     """Draw a table as a matplotlib figure of one of the `KINDS`."""
     options = options or PlotOptions()
     _check_kind(kind)
-    _check_options(kind, options)
-    observations = _read_observations(options)
-    rows = select_rows(of_targets(as_source(table), options.target), options.stations, options.start, options.until)
-    figure = _draw(kind, rows, observations, options)
+    # Only this kind's module is imported, so that a plot starts sooner.
+    draw: Callable[..., Figure] = getattr(import_module(f"pmtools.report.plots.{KINDS[kind]}"), kind)
+    figure = _run(kind, draw, table, options)
     if options.title is not None:
         from pmtools.report.plots.drawing.layout import set_title
 
@@ -104,13 +72,7 @@ def plot_in_terminal(kind: str, table: AnyTable, options: PlotOptions, format: s
     _check_kind(kind)
     if format or kind not in TERMINAL_KINDS:
         raise UsageError(f"a picture is not for a terminal; add -o {kind}.{format or 'png'}")
-    _check_options(kind, options)
-    observations = _read_observations(options)
-    rows = select_rows(of_targets(as_source(table), options.target), options.stations, options.start, options.until)
-    if kind == "forecast":
-        timeline = forecast_timeline(rows, options.horizon, options.issued, options.scale, observations)
-    else:
-        timeline = series_timeline(rows, options.columns, options.scale)
+    timeline = _run(kind, TERMINAL_KINDS[kind], table, options)
     show_timeline(replace(timeline, title=options.title or timeline.title))
 
 
@@ -119,88 +81,42 @@ def _check_kind(kind: str) -> None:
         raise UsageError(f"unknown kind '{kind}'{suggestion(kind, KINDS)}; choose from: {', '.join(KINDS)}")
 
 
-def _check_options(kind: str, options: PlotOptions) -> None:
-    for flag in options.own_flags:
-        if flag not in OWN_FLAGS[kind]:
+def _run(kind: str, function: Callable[..., Result], table: AnyTable, options: PlotOptions) -> Result:
+    """Call a kind's function with the chosen rows, and with those of its own options that were given."""
+    arguments = _given(options)
+    _refuse_unused(kind, arguments, function)
+    _check_values(options)
+    if options.observations is not None:
+        arguments["observations"] = as_source(options.observations).frame()
+    rows = select_rows(of_targets(as_source(table), options.target), options.stations, options.start, options.until)
+    if options.by:
+        arguments["by"] = whole_names(options.by, rows.columns)
+    return function(rows, **arguments)
+
+
+def _given(options: PlotOptions) -> dict[str, object]:
+    given = {}
+    for name in OWN_OPTIONS:
+        value = getattr(options, name)
+        is_empty = isinstance(value, Sequence) and len(value) == 0
+        if value is not None and not is_empty:
+            given[name] = value
+    return given
+
+
+def _refuse_unused(kind: str, given: Iterable[str], function: Callable[..., object]) -> None:
+    # The first parameter is the table.
+    _, *parameters = inspect.signature(function).parameters
+    for name in given:
+        if name not in parameters:
+            flag = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
             raise UsageError(f"`plot {kind}` does not use {flag}; drop it")
+
+
+def _check_values(options: PlotOptions) -> None:
     if options.split is not None:
         check_choice("--split", options.split, get_args(Split))
     if options.linkage is not None:
         check_choice("--linkage", options.linkage, LINKAGES)
     if options.k is not None:
         check_whole_number("-k", options.k, low=1)
-
-
-def _read_observations(options: PlotOptions) -> pl.DataFrame | None:
-    if options.observations is None:
-        return None
-    return as_source(options.observations).frame()
-
-
-def _draw(kind: str, rows: pl.DataFrame, observations: pl.DataFrame | None, options: PlotOptions) -> "Figure":
-    """Only this kind's module is imported, so that a plot starts sooner and a terminal does without matplotlib."""
-    options = replace(options, by=whole_names(options.by, rows.columns))
-    match kind:
-        case "forecast":
-            from pmtools.report.plots.timelines import forecast
-
-            return forecast(rows, options.horizon, options.issued, options.scale, observations)
-        case "series":
-            from pmtools.report.plots.timelines import series
-
-            return series(rows, options.columns, options.scale)
-        case "scatter":
-            from pmtools.report.plots.verification import scatter
-
-            return scatter(rows, options.horizon, options.by, options.split)
-        case "confusion":
-            from pmtools.report.plots.verification import confusion
-
-            return confusion(rows, options.horizon, options.by, options.split)
-        case "reliability":
-            from pmtools.report.plots.verification import reliability
-
-            return reliability(rows, options.horizon, options.by, options.split)
-        case "skill":
-            from pmtools.report.plots.rankings import skill
-
-            return skill(rows, options.metrics, options.by, options.split)
-        case "scores":
-            from pmtools.report.plots.rankings import scores
-
-            return scores(rows, options.metrics, options.by, options.split)
-        case "relevance":
-            from pmtools.report.plots.rankings import relevance
-
-            return relevance(rows)
-        case "memberships":
-            from pmtools.report.plots.fuzzy import memberships
-
-            return memberships(rows, options.columns)
-        case "classes":
-            from pmtools.report.plots.fuzzy import classes
-
-            return classes(rows, options.columns, options.horizon, options.scale)
-        case "dendrogram":
-            from pmtools.report.plots.clusters import dendrogram
-
-            k = DEFAULT_REGIONS if options.k is None else options.k
-            return dendrogram(rows, options.columns, k, options.linkage or DEFAULT_LINKAGE)
-        case "regions":
-            from pmtools.report.plots.clusters import regions
-
-            return regions(rows, options.columns)
-        case "coverage":
-            from pmtools.report.plots.records import coverage
-
-            return coverage(rows, options.columns)
-        case "calendar":
-            from pmtools.report.plots.records import calendar
-
-            return calendar(rows, options.columns, options.scale)
-        case "histogram":
-            from pmtools.report.plots.records import histogram
-
-            return histogram(rows, options.columns)
-        case _:
-            raise AssertionError(f"'{kind}' is in KINDS, but nothing draws it")
