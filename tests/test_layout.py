@@ -7,7 +7,7 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "pmtools"
 LAYERS = ["cli", "report", "studies", "forecasting", "models", "scoring", "features", "fetch", "ingest"]
-LAYERS += ["standards", "table", "scheduler", "parallel", "progress", "flags", "errors"]
+LAYERS += ["standards", "spatial", "table", "scheduler", "parallel", "progress", "flags", "errors"]
 
 
 @pytest.mark.parametrize("layer", LAYERS)

@@ -1,0 +1,46 @@
+"""The stations nearest to a point. Time and memory grow with the points and the stations, and not with their pairs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pmtools.table.geography import distance_km
+
+# Up to this many pairs, measuring them all is quicker than importing a search tree.
+MAX_MEASURED_PAIRS = 250_000
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """Each is (points, neighbours), nearest first."""
+
+    station: np.ndarray
+    km: np.ndarray
+
+
+def nearest(points: np.ndarray, stations: np.ndarray, count: int) -> Nearest:
+    """Up to `count` stations for each point. Both are (n, 2): latitude and longitude, none of them missing."""
+    count = min(count, len(stations))
+    if len(points) * len(stations) <= MAX_MEASURED_PAIRS:
+        distances = distance_km(points[:, None], stations[None])
+        found = np.argsort(distances, axis=1, kind="stable")[:, :count]
+    else:
+        from scipy.spatial import KDTree
+
+        _, found = KDTree(_on_sphere(stations)).query(_on_sphere(points), list(range(1, count + 1)))
+    return Nearest(found, distance_km(points[:, None], stations[found]))
+
+
+def nearest_others(stations: np.ndarray, count: int) -> Nearest:
+    """The same around each station, as if it were not there itself."""
+    found = nearest(stations, stations, count + 1)
+    # Where several share a mast, a station need not come first in its own list.
+    is_itself = found.station == np.arange(len(stations))[:, None]
+    others = np.argsort(is_itself, axis=1, kind="stable")[:, :-1]
+    return Nearest(np.take_along_axis(found.station, others, 1), np.take_along_axis(found.km, others, 1))
+
+
+def _on_sphere(places: np.ndarray) -> np.ndarray:
+    """Unit vectors, whose straight distances are in the same order as great-circle ones."""
+    lat, lon = np.radians(places).T
+    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
