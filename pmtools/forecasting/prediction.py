@@ -12,7 +12,7 @@ from pmtools.forecasting.guidance import for_one_issue, guidance_for, warn_if_un
 from pmtools.forecasting.live.age import with_age
 from pmtools.forecasting.live.alerts import Alert
 from pmtools.forecasting.live.checks import Faults, InputChecks, warn_of
-from pmtools.forecasting.live.credit import with_credit
+from pmtools.forecasting.live.facts import with_facts
 from pmtools.forecasting.live.stations import unskipped_stations, warn_of_closed
 from pmtools.forecasting.live.windows import newest_windows
 from pmtools.forecasting.pretrained import for_table
@@ -104,7 +104,7 @@ def forecast_even_if_untrusted(
         if distrust is None:
             warn_of(faults)
             warn_if_unused(forecasts, guidance)
-        batches = [with_credit(forecasts, source, guidance)]
+        batches = [with_facts(forecasts, source, guidance)]
 
     if alert:
         batches = alert.mark(batches, records)

@@ -1,0 +1,17 @@
+"""What a table says about each of its stations."""
+
+import polars as pl
+
+from pmtools.table.schema import FACTS, NUMERIC_FACTS
+
+
+def station_facts(rows: pl.LazyFrame) -> pl.DataFrame:
+    """A row for each station, with the newest value of each fact that the table has."""
+    columns = rows.collect_schema().names()
+    facts = []
+    for name in FACTS:
+        if name not in columns:
+            continue
+        fact = pl.col(name).cast(pl.Float64).fill_nan(None) if name in NUMERIC_FACTS else pl.col(name).cast(pl.String)
+        facts.append(fact.sort_by("time").last(ignore_nulls=True))
+    return rows.group_by("station").agg(facts).sort("station").collect()
