@@ -32,6 +32,14 @@ def command(
         Literal["ward", "complete", "average", "single"] | None, Option(help="Of a dendrogram. Default: ward.")
     ] = None,
     title: Annotated[str | None, Option(metavar="TEXT", help="Replace the title.")] = None,
+    size: Annotated[
+        str | None,
+        Option("--size", metavar="SIZE", help="For print, such as 85x60mm, 3.3x2.5in or, as a width, 8.5cm."),
+    ] = None,
+    dpi: Annotated[int | None, Option(metavar="N", help="Pixels per inch. Default: 150, or 300 with --size.")] = None,
+    font_size: Annotated[
+        float | None, Option(metavar="POINTS", help="Of all text. Default: 9, or 8 with --size.")
+    ] = None,
     output: Output = None,
     to: Annotated[
         Literal["png", "svg", "pdf"] | None, Option("--to", help="Format. Default: by the output's suffix, else png.")
@@ -62,6 +70,9 @@ def command(
         start=parse_time(start) if start else None,
         until=parse_time(until) if until else None,
         title=title,
+        size=size,
+        dpi=dpi,
+        font_size=font_size,
         columns=as_list(columns),
         horizon=parse_range(horizon) if horizon else (),
         issued=parse_time(issued) if issued else None,

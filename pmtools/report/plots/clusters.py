@@ -51,7 +51,7 @@ def dendrogram(
     node_colours = [region_colours[region] if region else BLACK for region in node_regions]
 
     height = max(2.5, height_for_rows(len(clustering.stations)))
-    figure, (axes,) = new_untitled_figure(1, Size(6, height))
+    figure, (axes,) = new_untitled_figure(1, Size(6, height, has_rows=True))
     hierarchy.dendrogram(
         clustering.linkage,
         labels=[f"{station}  {region_of[station]}" for station in clustering.stations],
@@ -85,7 +85,7 @@ def regions(observations: pl.DataFrame, columns: Sequence[str] = ()) -> Figure:
         raise DataError("no station with values has a region; run the table through `pmtools cluster` first")
     days = with_region(daily, assignment)
 
-    figure, (axes,) = new_untitled_figure(1, Size(6, height_for_rows(ROWS_PER_BOX * summary.height)))
+    figure, (axes,) = new_untitled_figure(1, Size(6, height_for_rows(ROWS_PER_BOX * summary.height), has_rows=True))
     parts = axes.boxplot(
         [days.filter(pl.col("region") == region)["value"].to_numpy() for region in summary["region"]],
         tick_labels=[f"{region} ({count})" for region, count in summary.select("region", "stations").iter_rows()],

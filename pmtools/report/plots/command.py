@@ -11,6 +11,7 @@ from pmtools.errors import UsageError, suggestion
 from pmtools.features.regions.clustering import LINKAGES
 from pmtools.flags import check_choice, check_whole_number
 from pmtools.report.plots import KINDS
+from pmtools.report.plots.drawing.printing import Printing, printed_as
 from pmtools.report.plots.selection import select_rows
 from pmtools.report.plots.timeline_data import Timeline, forecast_timeline, series_timeline
 from pmtools.scoring.choosing import of_targets
@@ -38,6 +39,10 @@ class PlotOptions:
     start: datetime | None = None
     until: datetime | None = None
     title: str | None = None
+    # And these three, for print. A size is such as '85x60mm' or '8.5cm', and a font's is in points.
+    size: str | None = None
+    dpi: int | None = None
+    font_size: float | None = None
 
     columns: Sequence[str] = ()
     horizon: Sequence[int] = ()
@@ -55,22 +60,28 @@ def plot(kind: str, table: AnyTable, options: PlotOptions | None = None) -> "Fig
     """Draw a table as a matplotlib figure of one of the `KINDS`."""
     options = options or PlotOptions()
     _check_kind(kind)
+    printing = Printing.of(options.size, options.dpi, options.font_size)
     # Only this kind's module is imported, so that a plot starts sooner.
     draw: Callable[..., Figure] = getattr(import_module(f"pmtools.report.plots.{KINDS[kind]}"), kind)
-    figure = _run(kind, draw, table, options)
-    if options.title is not None:
-        from pmtools.report.plots.drawing.layout import set_title
+    from pmtools.report.plots.drawing.fitting import fit_for_print
+    from pmtools.report.plots.drawing.layout import set_title
 
-        set_title(figure, options.title)
+    with printed_as(printing):
+        figure = _run(kind, draw, table, options)
+        if options.title is not None:
+            set_title(figure, options.title)
+        if printing != Printing():
+            fit_for_print(figure)
     return figure
 
 
 def plot_in_terminal(kind: str, table: AnyTable, options: PlotOptions, format: str | None = None) -> None:
-    """Print a plot in characters. A picture is refused, whether the kind needs one or a `format` asks for it."""
+    """Print a plot in characters. A picture is refused, whether the kind needs one or a flag asks for it."""
     from pmtools.report.plots.drawing.terminal import show_timeline
 
     _check_kind(kind)
-    if format or kind not in TERMINAL_KINDS:
+    is_for_print = any(value is not None for value in (options.size, options.dpi, options.font_size))
+    if format or is_for_print or kind not in TERMINAL_KINDS:
         raise UsageError(f"a picture is not for a terminal; add -o {kind}.{format or 'png'}")
     timeline = _run(kind, TERMINAL_KINDS[kind], table, options)
     show_timeline(replace(timeline, title=options.title or timeline.title))

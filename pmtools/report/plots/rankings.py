@@ -81,7 +81,7 @@ def scores(
     scored = _as_scores(table, by, split, pool=True)
     metrics = _choose_metrics(scored, metrics, _SCORES_DEFAULTS)
     row_names = _row_names(scored, [*_KEYS, *by]).to_list()
-    panel_size = Size(2.7, height_for_rows(scored.height) + 0.2)
+    panel_size = Size(2.7, height_for_rows(scored.height) + 0.2, has_rows=True)
     figure, grid = new_figure([metric_title(metric) for metric in metrics], panel_size, columns=len(metrics))
     widen(figure, INCHES_PER_CHARACTER * max(len(name) for name in row_names))
 
@@ -106,7 +106,7 @@ def relevance(table: pl.DataFrame) -> Figure:
     require(table.columns, ["feature", "relevance"], "this needs the table that `pmtools select --relevance` writes")
     is_correlation = "r" in table.columns
     values = as_numbers(table["r" if is_correlation else "relevance"]).to_numpy()
-    figure, (axes,) = new_untitled_figure(1, Size(5.6, 1.3 * height_for_rows(table.height)))
+    figure, (axes,) = new_untitled_figure(1, Size(5.6, 1.3 * height_for_rows(table.height), has_rows=True))
     entries = _draw_relevance_bars(axes, table, values)
     entries |= _draw_votes(axes, table)
     _label_bars(axes, [quantity(str(feature)) for feature in table["feature"]])

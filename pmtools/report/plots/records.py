@@ -47,7 +47,7 @@ MAX_COLOUR_BAR_INCHES = 3
 def coverage(observations: pl.DataFrame, columns: Sequence[str] = ()) -> Figure:
     """The share of each period that has a value, station by station."""
     table, names = select_columns(observations, columns)
-    panel_size = Size(8, height_for_rows(len(table.spans)))
+    panel_size = Size(8, height_for_rows(len(table.spans)), has_rows=True)
     figure, grid = new_figure([quantity(name) for name in names], panel_size, columns=1)
     for axes, name in zip(grid, names, strict=True):
         cells = _draw_coverage(axes, table, name)

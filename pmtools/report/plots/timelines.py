@@ -16,6 +16,7 @@ from pmtools.report.plots.drawing.layout import (
     Size,
     add_band_legend,
     add_legend,
+    columns_that_fit,
     format_time_axis,
     new_figure,
     set_labels,
@@ -114,7 +115,8 @@ def _column_count(timeline: Timeline) -> int:
     panel_count = len(timeline.panels)
     if panel_count <= MAX_STACKED_PANELS or not timeline.same_quantity:
         return 1
-    return round(math.sqrt(panel_count * COLUMNS_PER_ROW))
+    usual = round(math.sqrt(panel_count * COLUMNS_PER_ROW))
+    return columns_that_fit(panel_count, _panel_size(panel_count, usual), usual)
 
 
 def _panel_size(panel_count: int, columns: int) -> Size:

@@ -185,7 +185,7 @@ def _draw_scatter(axes: Axes, rows: pl.DataFrame, limits: tuple[float, float]) -
         notes += [f"R² {r2:.2f}", f"{_share_within_limits(observed, forecast):.1%} within limits"]
 
     box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
-    axes.text(0.03, 0.98, "\n".join(notes), transform=axes.transAxes, va="top", fontsize=8, bbox=box)
+    axes.text(0.03, 0.98, "\n".join(notes), transform=axes.transAxes, va="top", fontsize=8, bbox=box, in_layout=False)
     axes.set(xlim=limits, ylim=limits)
     return entries
 

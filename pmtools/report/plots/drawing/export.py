@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from contextlib import suppress
 from functools import cache
 
@@ -13,6 +12,7 @@ from matplotlib.text import Text
 
 from pmtools.errors import listing
 from pmtools.progress import log
+from pmtools.report.plots.drawing.sheet import without_advice
 from pmtools.report.plots.drawing.style import styled
 
 DEFAULT_FONT = "DejaVu Sans"
@@ -25,27 +25,35 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 @styled
 def render(figure: Figure, format: str = "png") -> bytes:
     """The figure as PNG, SVG or PDF."""
+    choose_fonts(figure)
+    size = figure.get_size_inches()
+    if format == "png":
+        # To the nearest pixel, where matplotlib would round down.
+        width, height = ((size * figure.dpi).round() + 1e-6) / figure.dpi
+        figure.set_size_inches(width, height)
+    file = io.BytesIO()
+    with without_advice():
+        figure.savefig(file, format=format, metadata=_METADATA[format])
+    figure.set_size_inches(*size)
+    return file.getvalue()
+
+
+def choose_fonts(figure: Figure) -> None:
+    """Give the figure's text fonts that have all of its characters."""
     texts = figure.findobj(Text)
     for text in texts:
         text.set_text(_CONTROL_CHARACTERS.sub(" ", text.get_text()))
     characters = frozenset("".join(text.get_text() for text in texts)) - {"\n"}
-    families = _font_families(characters)
+    default_font = FT2Font(font_manager.findfont(DEFAULT_FONT))
+    families = _font_families(_missing_from(default_font, characters))
     for text in texts:
         text.set_fontfamily(families)
 
-    file = io.BytesIO()
-    with warnings.catch_warnings():
-        # Missing glyphs have been reported once, above. The other warnings are advice to programmers.
-        warnings.simplefilter("ignore", UserWarning)
-        figure.savefig(file, format=format, metadata=_METADATA[format])
-    return file.getvalue()
-
 
 @cache
-def _font_families(characters: frozenset[str]) -> list[str]:
-    """Font families that together draw these characters. It warns of any character that none has."""
+def _font_families(missing: frozenset[str]) -> list[str]:
+    """The default family, and others that draw what is missing from it. It warns of any character that none has."""
     families = [DEFAULT_FONT]
-    missing = _missing_from(FT2Font(font_manager.findfont(DEFAULT_FONT)), characters)
     if not missing:
         return families
 

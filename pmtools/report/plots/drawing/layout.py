@@ -1,20 +1,20 @@
-"""The parts of a figure around the data: its grid of panels, titles, legends and time axis. Sizes are in inches."""
+"""The parts of a figure around the data: its grid of panels, titles and time axis. Sizes are in inches."""
 
 import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.container import BarContainer
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, num2date
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
 from pmtools.errors import UsageError
-from pmtools.report.plots.bands import Bands
+from pmtools.report.plots.drawing.legends import LegendEntries as LegendEntries
+from pmtools.report.plots.drawing.legends import add_band_legend as add_band_legend
+from pmtools.report.plots.drawing.legends import add_legend as add_legend
+from pmtools.report.plots.drawing.printing import current_printing
+from pmtools.report.plots.drawing.sheet import Sheet
 from pmtools.report.plots.drawing.style import styled
 
 MAX_PANELS = 120
@@ -22,17 +22,19 @@ MAX_ROWS = 500
 # Up to this many panels stand side by side. More make a square grid.
 MAX_PANELS_IN_ONE_ROW = 3
 TITLE_CHARACTERS_PER_INCH = 12
-LEGEND_WIDTH = 1.8
-LEGEND_CHARACTERS = 30
-
-# What was drawn, by its name in the legend.
-LegendEntries = dict[str, Artist | BarContainer]
+# To fit a given width, a panel shrinks to these shares of its usual width and height, and no further.
+MIN_WIDTH_SHARE = 0.5
+MIN_HEIGHT_SHARE = 0.62
 
 
 @dataclass(frozen=True)
 class Size:
+    """A panel's usual size, with its labels."""
+
     width: float
     height: float
+    # Its height is that of rows of text, and does not shrink with its width.
+    has_rows: bool = False
 
 
 # Room for the figure's title and the axes' labels.
@@ -47,11 +49,10 @@ def new_figure(titles: Sequence[str], panel_size: Size, columns: int | None = No
             f"that would be {count} panels, and {MAX_PANELS} fit; choose fewer with --station or --columns"
         )
     if columns is None:
-        columns = count if count <= MAX_PANELS_IN_ONE_ROW else math.ceil(math.sqrt(count))
+        usual = count if count <= MAX_PANELS_IN_ONE_ROW else math.ceil(math.sqrt(count))
+        columns = columns_that_fit(count, panel_size, usual)
     rows = math.ceil(count / columns)
-    width = columns * panel_size.width + _MARGINS.width
-    height = rows * panel_size.height + _MARGINS.height
-    figure = Figure(figsize=(width, height), layout="constrained")
+    figure = blank_figure(rows, columns, panel_size)
 
     cells: list[Axes] = list(figure.subplots(rows, columns, squeeze=False).flat)
     for unused in cells[count:]:
@@ -66,20 +67,54 @@ def new_untitled_figure(panel_count: int, panel_size: Size) -> tuple[Figure, lis
     return new_figure([""] * panel_count, panel_size)
 
 
+def blank_figure(rows: int, columns: int, panel_size: Size) -> Figure:
+    """A figure with no panels yet: of the size that was asked for, or else with room for these."""
+    printing = current_printing()
+    scale = printing.text_scale
+    width = printing.width or (columns * panel_size.width + _MARGINS.width) * scale
+    if printing.height is not None:
+        return Sheet(width, printing.height)
+    stretch = (width - _MARGINS.width * scale) / (columns * panel_size.width)
+    height_scale = scale if panel_size.has_rows else max(stretch, MIN_HEIGHT_SHARE * scale)
+    return Sheet(width, rows * panel_size.height * height_scale + _MARGINS.height * scale)
+
+
+def columns_that_fit(count: int, panel_size: Size, usual: int) -> int:
+    """Into how many columns to set the panels, for the size that was asked for."""
+    printing = current_printing()
+    if printing.width is None:
+        return usual
+    width = printing.width - _MARGINS.width * printing.text_scale
+    if printing.height is None:
+        narrowest = MIN_WIDTH_SHARE * panel_size.width * printing.text_scale
+        return max(1, min(usual, math.floor(width / narrowest)))
+
+    height = printing.height
+
+    def panel_scale(columns: int) -> float:
+        rows = math.ceil(count / columns)
+        return min(width / (columns * panel_size.width), height / (rows * panel_size.height))
+
+    return max(range(1, count + 1), key=panel_scale)
+
+
 def height_for_rows(rows: int) -> float:
     """The height of a panel that lists so many things, each in a labelled row."""
     if rows > MAX_ROWS:
         raise UsageError(f"that would be {rows:,} rows, and {MAX_ROWS} fit; choose fewer, as with --station")
-    return 0.9 + 0.19 * rows
+    return 0.7 + 0.19 * rows
 
 
 def widen(figure: Figure, inches: float) -> None:
-    figure.set_figwidth(figure.get_figwidth() + inches)
+    """Make room for labels or a colour bar, unless the width was given."""
+    printing = current_printing()
+    if printing.width is None:
+        figure.set_figwidth(figure.get_figwidth() + inches * printing.text_scale)
 
 
 @styled
 def set_title(figure: Figure, title: str) -> None:
-    figure.suptitle(title, x=0.01, ha="left", wrap=True)
+    figure.suptitle(title)
 
 
 def set_labels(figure: Figure, title: str, x: str = "", y: str = "") -> None:
@@ -90,31 +125,6 @@ def set_labels(figure: Figure, title: str, x: str = "", y: str = "") -> None:
         figure.supxlabel(x)
         figure.supylabel(y)
     set_title(figure, title)
-
-
-def add_legend(figure: Figure, entries: LegendEntries, title: str | None = None, at_bottom: bool = False) -> None:
-    """Put a legend beside the panels, where it hides no data. The figure grows to make room."""
-    if not figure.legends:
-        widen(figure, LEGEND_WIDTH)
-    # matplotlib takes a container of bars here, though its annotations allow only artists.
-    handles = cast(list[Artist], list(entries.values()))
-    figure.legend(
-        handles,
-        list(entries),
-        title=textwrap.fill(title, LEGEND_CHARACTERS) if title else None,
-        loc="outside right lower" if at_bottom else "outside right upper",
-        alignment="left",
-    )
-
-
-def add_band_legend(figure: Figure, bands: Bands, opacity: float = 1) -> None:
-    """The highest class is first, as on the axis, so that position tells the classes apart where colour cannot."""
-    entries: LegendEntries = {}
-    for band in reversed(bands.classes):
-        span = band.span.replace(" ", "\N{NO-BREAK SPACE}")
-        name = textwrap.fill(f"{band.number}: {band.label} ({span})", LEGEND_CHARACTERS, subsequent_indent="    ")
-        entries[name] = Patch(facecolor=(band.colour, opacity), edgecolor="#999999", linewidth=0.4)
-    add_legend(figure, entries, bands.title, at_bottom=True)
 
 
 def format_time_axis(axes: Axes, max_ticks: int) -> None:

@@ -7,6 +7,8 @@ from typing import Any, ParamSpec, TypeVar
 import matplotlib as mpl
 from matplotlib.colors import to_rgb
 
+from pmtools.report.plots.drawing.printing import current_printing
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -27,24 +29,30 @@ _LINE_STYLES = ("-", "--", "-.", ":")
 # With more lines than this in a panel, a legend could not tell them apart.
 MAX_LINES_IN_LEGEND = 2 * len(_COLOURS)
 
+# In points, unless one size was asked for.
+TITLE_FONT_SIZE = 11
+SMALL_FONT_SIZE = 8
+
 _SCREEN_GAMMA = 2.2
 # At this relative luminance, black and white text have the same contrast.
 _MIDDLE_LUMINANCE = 0.18
 _SETTINGS: dict[Any, Any] = {
-    "font.size": 9,
-    "figure.titlesize": 11,
-    "figure.labelsize": 9,
-    "axes.titlesize": 9.5,
+    "figure.labelsize": "medium",
+    "axes.titlesize": "medium",
+    "axes.titlepad": 4,
     "axes.titlelocation": "left",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
     "grid.color": LIGHT_GREY,
     "legend.frameon": False,
-    "legend.fontsize": 8,
-    "legend.title_fontsize": 8,
+    "legend.borderaxespad": 0,
+    "legend.columnspacing": 1,
+    "legend.handletextpad": 0.5,
+    "legend.labelspacing": 0.35,
     "lines.linewidth": 1.3,
-    "savefig.dpi": 150,
+    "savefig.dpi": "figure",
+    "savefig.bbox": "standard",
     # Without a fixed salt, the ids in an SVG file would differ on every run.
     "svg.hashsalt": "pmtools",
     # TrueType, which journals ask for, in place of Type 3.
@@ -60,10 +68,28 @@ def styled(draw: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(draw)
     def draw_in_style(*args: P.args, **kwargs: P.kwargs) -> R:
-        with mpl.rc_context(_SETTINGS):
+        with mpl.rc_context(_SETTINGS | _size_settings()):
             return draw(*args, **kwargs)
 
     return draw_in_style
+
+
+def _size_settings() -> dict[Any, Any]:
+    printing = current_printing()
+    title_size = printing.font_size if printing.one_font_size else TITLE_FONT_SIZE
+    return {
+        "figure.dpi": printing.dpi,
+        "font.size": printing.font_size,
+        "figure.titlesize": title_size,
+        "legend.fontsize": small_font_size(),
+        "legend.title_fontsize": small_font_size(),
+    }
+
+
+def small_font_size() -> float:
+    """In points, for legends and for notes inside a panel."""
+    printing = current_printing()
+    return printing.font_size if printing.one_font_size else SMALL_FONT_SIZE
 
 
 def colour(number: int) -> str:
