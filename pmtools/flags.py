@@ -50,6 +50,19 @@ def as_floats(value: Numbers) -> list[float]:
     return numbers
 
 
+def parse_limits(flag: str, text: str | None) -> tuple[list[float], dict[str, list[float]]]:
+    """The limits that stand alone, as in '37.5,50', and those that name a target, as in 'pm25=37.5,pm10=120'."""
+    if text is None or "=" not in text:
+        return as_floats(text), {}
+    by_target: dict[str, list[float]] = {}
+    for item in as_list(text):
+        target, _, limit = item.rpartition("=")
+        if not target or not limit:
+            raise UsageError(f"{flag}: write each limit with its target, as in pm25=37.5,pm10=120; not '{item}'")
+        by_target.setdefault(target.strip(), []).extend(as_floats(limit))
+    return [], by_target
+
+
 def check_type(name: str, value: object, expected: type) -> None:
     """Refuse an argument of a Python function that is given and is of another type."""
     if value is not None and not isinstance(value, expected):

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from pmtools.cli.options import Files, Output, To
+from pmtools.cli.options import Exceed, Files, Output, Probability, To
 from pmtools.flags import as_list
 
 
@@ -26,7 +26,8 @@ def command(
     split: Annotated[
         Literal["test", "train", "all"] | None, Option(help="Rows to score; `all` scores both, apart. Default: test.")
     ] = None,
-    exceed: Annotated[float | None, Option(metavar="LIMIT", help="Score warnings of values above this.")] = None,
+    exceed: Exceed = None,
+    probability: Probability = None,
     per_class: Annotated[bool, Option("--per-class", help="Add each class's F-score.")] = False,
     confusion: Annotated[bool, Option("--confusion", help="Write the confusion matrix instead.")] = False,
     metrics: Annotated[str | None, Option(metavar="NAMES", help="Keep only these metrics and their baselines.")] = None,
@@ -39,6 +40,7 @@ def command(
     """Score forecasts against observations, beside their baseline.
 
     Skill is 1 - RMSE / the baseline's RMSE on the same rows: above 0 beats the baseline.
+    Warnings follow the rule of `predict --alert`, and are also scored on the first days of episodes.
 
     \b
     pmtools evaluate forecast.csv --metrics rmse,skill,coverage
@@ -56,6 +58,7 @@ def command(
             by=as_list(by),
             pool=pool,
             exceed=exceed,
+            probability=probability,
             observations=InputFiles([observations]) if observations else None,
             target=target,
             split=split,

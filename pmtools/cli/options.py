@@ -79,6 +79,14 @@ ModelTargets = Annotated[
     Option(metavar="COLUMNS", help="Only these of the model's targets. For `pretrained`: pm25, pm10 or both."),
 ]
 TableTarget = Annotated[str | None, Option(metavar="NAME", help="Only this target's rows, if the table has several.")]
+Exceed = Annotated[
+    str | None,
+    Option(metavar="LIMITS", help="Score warnings of values above these: 37.5,75 or pm25=37.5,pm10=120."),
+]
+Probability = Annotated[
+    str | None,
+    Option(metavar="CHANCES", help="With --exceed: warn from this chance of passing, such as 0.3 or 0.3,0.5."),
+]
 Future = Annotated[
     str | None, Option(metavar="NAMES", help="Inputs that will be known ahead, learnt from their observed values.")
 ]

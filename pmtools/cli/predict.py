@@ -14,7 +14,7 @@ from pmtools.cli.options import (
     issue_time,
     refuse_two_from_stdin,
 )
-from pmtools.flags import as_floats, as_list
+from pmtools.flags import as_floats, as_list, parse_limits
 
 
 def command(
@@ -63,7 +63,7 @@ def command(
     """
     from pmtools.cli.output import emit
     from pmtools.forecasting.model_file.container import load
-    from pmtools.forecasting.targets.limits import parse_alert, parse_limits
+    from pmtools.forecasting.targets.limits import parse_alert
     from pmtools.forecasting.targets.prediction import forecast_targets
     from pmtools.forecasting.wanted import Wanted
     from pmtools.table.inputs import InputFiles

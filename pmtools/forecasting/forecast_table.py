@@ -15,10 +15,9 @@ from pmtools.forecasting.wanted import Wanted
 from pmtools.forecasting.windows import Window
 from pmtools.models.baselines import mean_by_row
 from pmtools.models.protocol import Baseline, Prediction
-from pmtools.scoring.published import DEGRADED, OK, SUSPECT
+from pmtools.scoring.published import DEGRADED, OK, PROBABILITY_DECIMALS, SUSPECT
 from pmtools.standards.scales import classify, parse_scale, spell_number
 
-PROBABILITY_DECIMALS = 6
 QUANTILE_DECIMALS = 3
 # The ends of the 80% interval, which every forecast with a distribution has.
 INTERVAL_PERCENTS = (10.0, 90.0)

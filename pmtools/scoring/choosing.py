@@ -51,13 +51,3 @@ def chosen_or_named(forecasts: Source, asked: str | None) -> tuple[Source, str |
         return forecasts, asked
     names_a_scale = len(as_list(asked)) == 1 and parse(asked).has("class")
     return of_targets(forecasts, asked), asked if names_a_scale else None
-
-
-def require_one_pollutant(forecasts: Source, flag: str) -> None:
-    """For a flag that gives a concentration limit."""
-    pollutants = sorted({parse(target).source for target in stated_targets(forecasts)})
-    if len(pollutants) > 1:
-        raise UsageError(
-            f"{flag} gives one limit, and the table holds forecasts of {listing(pollutants)}; "
-            f"choose one, as in --target {pollutants[0]}"
-        )

@@ -6,16 +6,18 @@ from typing import get_args
 
 import polars as pl
 
-from pmtools.errors import DataError, UsageError
-from pmtools.flags import as_list, as_text, check_choice
+from pmtools.errors import DataError
+from pmtools.flags import Numbers, as_list, as_text, check_choice
 from pmtools.progress import log
 from pmtools.scoring import metrics
-from pmtools.scoring.choosing import chosen_or_named, of_targets, require_one_pollutant
+from pmtools.scoring.choosing import chosen_or_named, of_targets, stated_targets
+from pmtools.scoring.exceedances.limits import Exceed, Limits
+from pmtools.scoring.exceedances.scores import warning_scores
 from pmtools.scoring.fairmode import fairmode_objective
+from pmtools.scoring.metrics import Scores, beside_baselines
 from pmtools.scoring.requirements import UnmetRequirements, failure, parse_requirements
 from pmtools.scoring.scorable import Scorable, Split, scorable
 from pmtools.scoring.verification import with_observations
-from pmtools.standards.scales import FLOAT_NOISE, spell_number
 from pmtools.table.commas import whole_names
 from pmtools.table.inputs import AnyTable, as_source
 from pmtools.table.schema import require
@@ -30,16 +32,14 @@ CLASS = pl.col("class")
 OBSERVED_CLASS = pl.col("observed_class")
 BASELINE_CLASS = pl.col("baseline_class")
 
-# Aggregations, by the name of the column that each gives.
-Scores = dict[str, pl.Expr]
-
 
 def evaluate(
     forecasts: AnyTable,
     by: Sequence[str] = (),
     pool: bool = False,
-    exceed: float | None = None,
+    exceed: Exceed = None,
     *,
+    probability: Numbers = None,
     observations: AnyTable | None = None,
     target: str | None = None,
     split: Split | None = None,
@@ -54,23 +54,25 @@ def evaluate(
     """
     check_choice("--split", split, get_args(Split))
     requirements = parse_requirements(as_list(require))
+    limits = Limits.of(exceed, probability)
 
     source = as_source(forecasts)
     if observations is None:
         source = of_targets(source, as_text(target))
     else:
         source, target = chosen_or_named(source, as_text(target))
-    if exceed is not None:
-        require_one_pollutant(source, "--exceed")
     by = whole_names(as_list(by), source.columns)
     rows = source.data if observations is None else with_observations(source, as_source(observations), target, by)
+    if limits:
+        limits.check(stated_targets(source.with_data(rows)))
     table = scorable(rows, by, pool, split)
 
-    result = confusion_matrix(table) if confusion else scores(table, exceed, per_class)
+    result = confusion_matrix(table) if confusion else scores(table, limits, per_class)
+    keys = [*table.keys, *limits.keys] if limits else table.keys
     # A condition may name a score that `metrics` leaves out.
-    reason = failure(result, table.keys, requirements)
+    reason = failure(result, [key for key in keys if key in result.columns], requirements)
     if metrics is not None:
-        result = _keep_metrics(result, table.keys, as_list(metrics))
+        result = _keep_metrics(result, keys, as_list(metrics))
     if reason:
         raise UnmetRequirements(reason, result)
     return result
@@ -84,12 +86,12 @@ def _keep_metrics(result: pl.DataFrame, keys: list[str], names: list[str]) -> pl
     return result.select(name for name in result.columns if name in kept)
 
 
-def scores(table: Scorable, exceed: float | None = None, per_class: bool = False) -> pl.DataFrame:
-    """One row per group, with every metric that its model's columns allow."""
-    if exceed is not None and not table.has("forecast"):
-        raise UsageError("--exceed needs forecast concentrations, and this table has only classes")
-    parts = [_score_part(part, exceed, per_class) for part in table.parts()]
-    return _lay_out(pl.concat(parts, how="diagonal_relaxed"), table.keys)
+def scores(table: Scorable, limits: Limits | None = None, per_class: bool = False) -> pl.DataFrame:
+    """One row per group, and per rule for warnings, with every metric that its model's columns allow."""
+    parts = [_score_part(part, limits, per_class) for part in table.parts()]
+    result = pl.concat(parts, how="diagonal_relaxed")
+    rule_keys = [key for key in limits.keys if key in result.columns] if limits else []
+    return _lay_out(result, [*table.keys, *rule_keys])
 
 
 def confusion_matrix(table: Scorable) -> pl.DataFrame:
@@ -104,7 +106,7 @@ def confusion_matrix(table: Scorable) -> pl.DataFrame:
     return _lay_out(matrix, keys)
 
 
-def _score_part(table: Scorable, exceed: float | None, per_class: bool) -> pl.DataFrame:
+def _score_part(table: Scorable, limits: Limits | None, per_class: bool) -> pl.DataFrame:
     """Score forecasts that all fill the same columns."""
     rows = table.rows
     wanted = {"n": pl.len()}
@@ -114,14 +116,17 @@ def _score_part(table: Scorable, exceed: float | None, per_class: bool) -> pl.Da
         wanted |= _quantile_scores(table)
     if table.has("class", "observed_class"):
         wanted |= _class_scores(table, per_class)
-    if table.has("forecast") and exceed is not None:
-        wanted |= _exceedance_scores(table, exceed)
     result = table.collect(rows.group_by(table.keys).agg(**wanted))
 
+    rules = limits.rules(table.model_groups[0].target) if limits else []
+    if limits and rules:
+        of_warnings = warning_scores(table, rules)
+        of_warnings = of_warnings.drop({"limit", "probability"}.difference(limits.keys))
+        result = result.join(of_warnings, on=table.keys, nulls_equal=True)
     objective = fairmode_objective(table)
     if objective is not None:
         result = result.join(objective, on=table.keys, how="left", nulls_equal=True)
-    if any(name.startswith("baseline_") for name in wanted):
+    if any(name.startswith("baseline_") for name in result.columns):
         result = result.with_columns(baseline=pl.lit(table.baseline))
     return result
 
@@ -138,7 +143,7 @@ def _concentration_scores(table: Scorable) -> Scores:
     if table.has("baseline"):
         # These lead the table. The other errors follow them.
         baseline_errors = metrics.concentration_metrics(BASELINE, OBSERVED)
-        wanted = _beside_baselines({"rmse": errors["rmse"], "mae": errors["mae"]}, baseline_errors)
+        wanted = beside_baselines({"rmse": errors["rmse"], "mae": errors["mae"]}, baseline_errors)
         wanted["skill"] = metrics.skill(FORECAST, OBSERVED, BASELINE)
     wanted |= errors
     wanted["mape_band"] = metrics.mape_band(errors["mape"])
@@ -181,38 +186,13 @@ def _class_scores(table: Scorable, per_class: bool) -> Scores:
         wanted["brier"] = metrics.brier([pl.col(f"p{number}") for number in numbers], happened)
         if table.has("baseline_class"):
             baselines["brier"] = metrics.brier([BASELINE_CLASS.eq(number) for number in numbers], happened)
-    return _beside_baselines(wanted, baselines)
-
-
-def _exceedance_scores(table: Scorable, threshold: float) -> Scores:
-    limit = threshold + FLOAT_NOISE
-    happened = OBSERVED.gt(limit)
-    wanted = {"events": happened.sum(), **metrics.exceedance_metrics(FORECAST.gt(limit), happened)}
-    baselines: Scores = {}
-    if table.has("baseline"):
-        baselines = metrics.exceedance_metrics(BASELINE.gt(limit), happened)
-
-    probability_column = f"p_over_{spell_number(threshold)}"
-    if table.has(probability_column):
-        wanted["exceed_brier"] = metrics.brier([pl.col(probability_column)], [happened])
-        if table.has("baseline"):
-            baselines["exceed_brier"] = metrics.brier([BASELINE.gt(limit)], [happened])
-    return _beside_baselines(wanted, baselines)
-
-
-def _beside_baselines(wanted: Scores, baselines: Scores) -> Scores:
-    """Each score followed by the baseline's, where that has one."""
-    paired = {}
-    for name, score in wanted.items():
-        paired[name] = score
-        if name in baselines:
-            paired[f"baseline_{name}"] = baselines[name]
-    return paired
+    return beside_baselines(wanted, baselines)
 
 
 def _lay_out(result: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     """Order the rows and columns, and round the numbers."""
     first_columns = [name for name in ("model", "split", "horizon", "n") if name in result.columns]
+    first_columns += [name for name in keys if name not in (*first_columns, "caveat")]
     last_columns = [name for name in ("baseline", "caveat") if name in result.columns]
     if "caveat" in result.columns:
         for caveat in result["caveat"].drop_nulls().unique().sort():

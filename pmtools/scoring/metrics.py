@@ -9,6 +9,9 @@ MAPE_HIGHLY_ACCURATE = 10
 MAPE_GOOD = 20
 MAPE_REASONABLE = 50
 
+# Aggregations, by the name of the column that each gives.
+Scores = dict[str, pl.Expr]
+
 
 def concentration_metrics(
     forecast: pl.Expr, observed: pl.Expr, forecast_mean: pl.Expr | None = None, observed_mean: pl.Expr | None = None
@@ -50,6 +53,16 @@ def concentration_metrics(
         "mape": 100 * ratio(error, observed).abs().mean(),
         "mape_omitted": (observed == 0).sum(),
     }
+
+
+def beside_baselines(wanted: Scores, baselines: Scores) -> Scores:
+    """Each score followed by the baseline's, where that has one."""
+    paired = {}
+    for name, score in wanted.items():
+        paired[name] = score
+        if name in baselines:
+            paired[f"baseline_{name}"] = baselines[name]
+    return paired
 
 
 def ratio(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
@@ -124,6 +137,14 @@ def exceedance_metrics(warned: pl.Expr, happened: pl.Expr) -> dict[str, pl.Expr]
         "far": ratio(warnings - hits, warnings),
         "csi": ratio(hits, warnings_or_events),
         "gss": ratio(hits - random_hits, warnings_or_events - random_hits),
+    }
+
+
+def warning_counts(warned: pl.Expr, happened: pl.Expr) -> dict[str, pl.Expr]:
+    return {
+        "hits": (warned & happened).sum(),
+        "misses": (~warned & happened).sum(),
+        "false_alarms": (warned & ~happened).sum(),
     }
 
 

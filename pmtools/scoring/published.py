@@ -27,6 +27,8 @@ LATE = "late"
 SUSPECT = "suspect"
 UNTRUSTED = (LATE, SUSPECT)
 
+PROBABILITY_DECIMALS = 6
+
 # The forecast table's numeric columns. The last two patterns match names such as q10, p1 and p_over_50.
 _NUMERIC_COLUMN = re.compile(r"(observed|baseline)(_class)?|forecast|class|last_year|mase_scale|[qp][\d.]+|p_over_.+")
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)

@@ -60,6 +60,7 @@ class ModelGroup:
     columns: list[str]
     # False if no horizon in the table counts days, which saves looking for such rows.
     counts_days: bool
+    target: str | None
 
     @property
     def can_be_scored(self) -> bool:
@@ -89,6 +90,8 @@ class Scorable:
     # The name of the one baseline that all models with a baseline are scored against.
     baseline: str
     in_memory: bool
+    # With those of other splits, and those that cannot be scored.
+    unfiltered_rows: pl.LazyFrame
 
     @property
     def columns(self) -> list[str]:
@@ -154,6 +157,7 @@ def scorable(
     splits = _choose_splits(overview, split)
     _warn_of_unscored_models(overview, splits)
 
+    unfiltered_rows = rows
     rows = rows.filter(is_scorable, pl.col("split").is_in(splits))
     rows = rows.with_columns(_CALENDAR_KEYS[name].alias(name) for name in calendar_keys)
     keys = ["model", "split"] if "model" in columns else ["split"]
@@ -171,6 +175,7 @@ def scorable(
         model_groups=[group for group in groups if group.can_be_scored],
         baseline=baseline or GIVEN,
         in_memory=isinstance(forecasts, pl.DataFrame),
+        unfiltered_rows=unfiltered_rows,
     )
 
 
@@ -198,10 +203,10 @@ def _group_models(rows: pl.LazyFrame, model_keys: list[str], columns: list[str])
         members[model.get("target"), filled].append(is_own_row)
 
     groups = []
-    for (_, filled), conditions in members.items():
+    for (target, filled), conditions in members.items():
         # The only group has every row, so no row need be tested.
         is_member = pl.lit(True) if len(members) == 1 else pl.any_horizontal(conditions)
-        groups.append(ModelGroup(is_member, list(filled), bool(summaries["counts_days"].any())))
+        groups.append(ModelGroup(is_member, list(filled), bool(summaries["counts_days"].any()), target))
     # The first group sets the order of the scores' columns, so it should be the one with the most.
     return sorted(groups, key=lambda group: ("forecast" not in group.columns, -len(group.columns)))
 

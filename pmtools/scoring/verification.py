@@ -11,6 +11,7 @@ from pmtools.features.derive import series
 from pmtools.features.names import extend, parse
 from pmtools.progress import log
 from pmtools.scoring.baselines import EARLIER_MEAN, NAME, PERSISTENCE
+from pmtools.scoring.exceedances.episodes import DAY_BEFORE, with_day_before
 from pmtools.scoring.impossible import without_impossible_values
 from pmtools.scoring.published import (
     HORIZON,
@@ -31,7 +32,7 @@ from pmtools.table.source import Source
 from pmtools.table.steps import DAY
 
 # These are made afresh from the archive, whatever the forecasts say.
-_REPLACED_COLUMNS = ("observed", "observed_class", "baseline_class")
+_REPLACED_COLUMNS = ("observed", "observed_class", "baseline_class", DAY_BEFORE)
 # Rows that agree in these, and in the columns of --by, are one forecast that was published twice.
 _IDENTITY_COLUMNS = ("model", "station", "target", "issued", "horizon", "time")
 # These describe the run that published a forecast. They never tell two forecasts apart, even under --by.
@@ -90,6 +91,7 @@ def _verify(rows: pl.DataFrame, archive: Table, target: Target, first_issue: dat
     rows = rows.with_columns(target=pl.lit(target.name))
     rows = without_impossible_values(with_numeric_types(rows))
     rows = rows.join(truth, on=["station", "time"], how="left", maintain_order="left")
+    rows = with_day_before(rows.lazy(), truth.lazy()).collect()
 
     # Only periods that had ended by the first issue are used, as a forecaster would have known no others.
     known_periods = truth.filter(TIME.le(first_issue + archive.step - target.step))

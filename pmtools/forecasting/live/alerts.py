@@ -6,11 +6,11 @@ from dataclasses import replace
 import polars as pl
 
 from pmtools.errors import CheckTripped, DataError, UsageError, at_stations, listing
-from pmtools.forecasting.forecast_table import PROBABILITY_DECIMALS
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
+from pmtools.scoring.exceedances.rule import WarningRule
 from pmtools.scoring.published import UNTRUSTED
-from pmtools.standards.scales import FLOAT_NOISE, class_limits, spell_number
+from pmtools.standards.scales import class_limits, spell_number
 from pmtools.table.clock import ASK_FOR_ZONE
 
 
@@ -33,17 +33,13 @@ class Alert:
         return replace(wanted, thresholds=[*wanted.thresholds, self.limit])
 
     def mark(self, batches: Iterable[pl.DataFrame], records: pl.DataFrame | None) -> Iterator[pl.DataFrame]:
-        """Add the column `alert`. The stations' `records` come with a single issue, and not with a back-test.
-
-        Old or suspect data never raises one: a broken feed is not smoke.
-        """
-        level, trips = self._class_test() if self.trained.is_classifier else self._concentration_test()
-        trips &= ~pl.col("status").is_in(UNTRUSTED)
+        """Add the column `alert`. The stations' `records` come with a single issue, and not with a back-test."""
+        rule = self._rule()
         for batch in batches:
             if records is not None:
                 self._note_unjudged(batch, records)
-            marked = batch.with_columns(alert=trips)
-            tripped = marked.filter("alert").select("time", "station", level=level)
+            marked = batch.with_columns(alert=rule.warns(batch.columns))
+            tripped = marked.filter("alert").select("time", "station", level=rule.level)
             self._worst.append(tripped.filter(pl.col("level") == pl.col("level").max().over("station")))
             yield marked
 
@@ -71,26 +67,15 @@ class Alert:
             f"the worst is {peak} for {worst['time'][0]:%Y-%m-%d %H:%M}{at_stations(stations[:1])}"
         )
 
-    def _concentration_test(self) -> tuple[pl.Expr, pl.Expr]:
-        """What is compared, and whether it trips."""
-        if self.probability is None:
-            return pl.col("forecast"), pl.col("forecast") > self.limit + FLOAT_NOISE
-        exceedance = pl.col(f"p_over_{spell_number(self.limit)}")
-        return exceedance, exceedance >= self.probability
-
-    def _class_test(self) -> tuple[pl.Expr, pl.Expr]:
-        """The same for a model that gives classes only."""
+    def _rule(self) -> WarningRule:
+        if not self.trained.is_classifier:
+            return WarningRule(self.limit, self.probability)
         task = self.trained.task
         limits = class_limits(str(task.scale), task.pollutant)
         if self.limit not in limits:
             choices = listing(map(spell_number, limits), 30)
             raise UsageError(f"{self.trained.name} gives classes only, so --alert takes one of their limits: {choices}")
-        # Classes count from 1, and the first limit is the top of class 1.
-        classes_above = range(limits.index(self.limit) + 2, len(limits) + 2)
-        if self.probability is None:
-            return pl.col("class"), pl.col("class") >= classes_above[0]
-        exceedance = pl.sum_horizontal(f"p{number}" for number in classes_above).round(PROBABILITY_DECIMALS)
-        return exceedance, exceedance >= self.probability
+        return WarningRule(self.limit, self.probability, limits)
 
     def _note_unjudged(self, forecasts: pl.DataFrame, records: pl.DataFrame) -> None:
         statuses = forecasts.unique("station").select("station", "status", "reason")

@@ -5,22 +5,9 @@ from dataclasses import replace
 
 from pmtools.errors import UsageError, listing
 from pmtools.features.names import parse
-from pmtools.flags import as_floats, as_list
+from pmtools.flags import parse_limits
 from pmtools.forecasting.wanted import Wanted
 from pmtools.standards.scales import parse_scale, spell_number, standards
-
-
-def parse_limits(flag: str, text: str | None) -> tuple[list[float], dict[str, list[float]]]:
-    """The limits that stand alone, as in '37.5,50', and those that name a target, as in 'pm25=37.5,pm10=120'."""
-    if text is None or "=" not in text:
-        return as_floats(text), {}
-    by_target: dict[str, list[float]] = {}
-    for item in as_list(text):
-        target, _, limit = item.rpartition("=")
-        if not target or not limit:
-            raise UsageError(f"{flag}: write each limit with its target, as in pm25=37.5,pm10=120; not '{item}'")
-        by_target.setdefault(target.strip(), []).extend(as_floats(limit))
-    return [], by_target
 
 
 def parse_alert(text: str | None) -> tuple[float | None, dict[str, float]]:
