@@ -10,7 +10,7 @@ from commands import error, sh, table
 from polars.testing import assert_frame_equal
 
 import pmtools
-from pmtools.report.page import report
+from pmtools.report.office.page import report
 from pmtools.report.plots.timeline_data import forecast_timeline
 from pmtools.scoring.evaluation import scores
 from pmtools.scoring.scorable import scorable

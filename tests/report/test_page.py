@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 from commands import error, sh
 
-from pmtools.report.health import health
-from pmtools.report.page import report
+from pmtools.report.office.health import health
+from pmtools.report.office.page import report
 from pmtools.table.grid import Table
 
 ONE = pl.col("station") == "synthetic-01"
@@ -62,22 +62,50 @@ def test_train_rows_are_never_scored(forecasts):
     [("degraded", "4 Unhealthy ", "some inputs were missing"), ("late", "", "the data is old")],
 )
 def test_worst_station_leads_and_old_forecasts_are_marked(status, badge, note):
-    hours = [datetime(2024, 3, 1, hour) for hour in range(4)]
+    days = [datetime(2024, 3, day) for day in range(1, 5)]
     rows = pl.DataFrame(
         [
-            ("a", hours[0], hours[1], 999.0, "ok"),
-            ("a", hours[1], hours[2], 10.0, "ok"),
-            ("a", hours[1], hours[3], 37.5, "ok"),
-            ("b", hours[0], hours[1], 37.6, status),
+            ("a", days[0], days[1], 999.0, "ok"),
+            ("a", days[1], days[2], 10.0, "ok"),
+            ("a", days[1], days[3], 37.5, "ok"),
+            ("b", days[0], days[1], 37.6, status),
         ],
         ["station", "issued", "time", "forecast", "status"],
         orient="row",
     )
-    text = Page(report(rows.with_columns(target=pl.lit("pm25")), scale="th-2023")).text
+    text = Page(report(rows.with_columns(target=pl.lit("pm25:daily")), scale="th-2023")).text
     assert (
-        f"b {badge}Highest 38 µg/m³ 2024-03-01 01:00 Older forecast, from data up to 2024-03-01 00:00 "
-        f"Status: {status} ({note}) a 3 Moderate Highest 38 µg/m³ 2024-03-01 03:00"
+        f"b {badge}Highest 38 µg/m³ 2024-03-02 Older forecast, from data up to 2024-03-01 00:00 "
+        f"Status: {status} ({note}) a 3 Moderate Highest 38 µg/m³ 2024-03-04"
     ) in text
+
+
+def test_the_badge_is_the_official_class_and_not_that_of_the_worst_hour():
+    hours = pl.datetime_range(datetime(2024, 3, 1), datetime(2024, 3, 2, 23), "1h", eager=True)
+    archive = pl.DataFrame({"time": hours, "station": "36t", "name": "Chiang Mai", "pm25": [9.0, 11.0, 10.0] * 16})
+    rows = pl.DataFrame({"horizon": [1, 2], "forecast": [80.0, 90.0], "station": "36t", "target": "pm25"})
+    rows = rows.with_columns(issued=hours[-1], time=hours[-1] + pl.col("horizon") * timedelta(hours=1))
+    # The 24-hour mean reaches (22 × 10 + 170) / 24 = 16.
+    assert "Chiang Mai 36t 2 Good Highest hour 90" in Page(report(rows, archive, "th-2023")).text
+    assert "36t Highest hour 90" in Page(report(rows, scale="th-2023")).text
+    without_standard = Page(report(rows, archive)).text
+    assert "Chiang Mai 36t Highest 90" in without_standard
+    assert "Good" not in without_standard
+
+
+def test_each_target_has_its_sections_with_warnings_by_lead_day():
+    days = [datetime(2024, 3, day) for day in range(1, 5)]
+    rows = pl.DataFrame({"time": days, "observed": [10.0, 60, 70, 20], "forecast": [55.0, 40, 65, 55], "model": "m"})
+    rows = rows.join(pl.DataFrame({"horizon": [1, 2]}), how="cross")
+    rows = rows.with_columns(issued=pl.col("time") - pl.col("horizon") * timedelta(days=1))
+    both = rows.join(pl.DataFrame({"target": ["pm25:daily", "pm10:daily"]}), how="cross")
+    both.write_csv("f.csv")
+    pm25, pm10 = Page(sh("pmtools report f.csv --exceed pm25=50,pm10=62").stdout.decode()).text.split("Warnings by")[1:]
+    # The model, limit and lead day; then hits, misses and false alarms, of all days and of first days.
+    assert "m 50 1 1 1 2 0 1 0 m 50 2 1 1 2 0 1 0" in pm25
+    assert "m 62 1 1 0 0 1 0 0" in pm10
+    # Without --exceed, the limit is where the standard's air starts to harm.
+    assert "m 37.5 1 2 0 2 1 0 0" in Page(report(both, scale="th-2023")).text
 
 
 def test_a_model_of_classes_has_a_page_too(forecasts, observations):

@@ -9,7 +9,7 @@ from commands import error, table
 from polars.testing import assert_frame_equal
 
 from pmtools.errors import DataError, UsageError
-from pmtools.report.page import report
+from pmtools.report.office.page import report
 from pmtools.report.plots import rankings
 from pmtools.report.plots.timeline_data import forecast_timeline, series_timeline
 from pmtools.scoring.evaluation import confusion_matrix, evaluate, scores

@@ -1,10 +1,13 @@
 """How fresh and how complete each station's data is."""
 
+from dataclasses import dataclass
 from datetime import timedelta
 
 import polars as pl
 
 from pmtools.features.derive import column, derive
+from pmtools.models.protocol import Row
+from pmtools.report.labels import quantity
 from pmtools.table.grid import Table
 from pmtools.table.resampling import COVERAGE
 from pmtools.table.schema import MEASUREMENTS
@@ -16,6 +19,27 @@ MIN_WINDOW_STEPS = 30
 GRACE_STEPS = 3
 # The table that `health` gives has these, and then a column of coverage for each measurement.
 STATION_COLUMNS = ("station", "state", "newest", "hours_behind")
+
+
+@dataclass(frozen=True)
+class HealthSection:
+    # The measurement that the stations' states are of.
+    quantity: str
+    days: int
+    # Each measurement's heading, by its column.
+    headings: dict[str, str]
+    stations: list[Row]
+    min_coverage: float = COVERAGE
+
+
+def health_section(table: Table, measured: str) -> HealthSection:
+    troubled_first = health(table, measured).sort(pl.col("state") == "ok", maintain_order=True)
+    return HealthSection(
+        quantity=quantity(measured),
+        days=coverage_window(table).days,
+        headings={name: quantity(name) for name in troubled_first.columns if name not in STATION_COLUMNS},
+        stations=troubled_first.to_dicts(),
+    )
 
 
 def health(table: Table, target: str) -> pl.DataFrame:
