@@ -191,8 +191,8 @@ def _class_scores(table: Scorable, per_class: bool) -> Scores:
 
 def _lay_out(result: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     """Order the rows and columns, and round the numbers."""
-    first_columns = [name for name in ("model", "split", "horizon", "n") if name in result.columns]
-    first_columns += [name for name in keys if name not in (*first_columns, "caveat")]
+    leading = dict.fromkeys(["model", "split", "horizon", "n", *keys])
+    first_columns = [name for name in leading if name in result.columns and name != "caveat"]
     last_columns = [name for name in ("baseline", "caveat") if name in result.columns]
     if "caveat" in result.columns:
         for caveat in result["caveat"].drop_nulls().unique().sort():

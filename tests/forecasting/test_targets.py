@@ -213,7 +213,7 @@ def test_the_readers_of_forecasts_keep_targets_apart(together):
     pm10.write_parquet("pm10.parquet")
     assert "only forecasts of pm10" in sh("pmtools aqi pm10.parquet --standard th-2018 --target pm25").stderr
 
-    assert "--target" in error("pmtools report f.parquet")
+    assert sh("pmtools report f.parquet").stdout.count(b": Latest forecast") == 3
     assert "--target" in error("pmtools plot scatter f.parquet -o plot.svg")
     assert b"PM10 forecast" in sh("pmtools report f.parquet --target pm10").stdout
     assert "no --target o3" in error("pmtools plot scatter f.parquet --target o3 -o plot.svg", code=2)

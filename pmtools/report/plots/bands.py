@@ -9,7 +9,6 @@ import polars as pl
 
 from pmtools.errors import UsageError, listing
 from pmtools.features.names import parse
-from pmtools.features.request import DEFAULT_SCALE
 from pmtools.report.labels import target_of, target_recipes
 from pmtools.standards.index import load_standard
 from pmtools.standards.scales import spell_number, standards, table_edges
@@ -68,7 +67,7 @@ class Bands:
 
 
 def forecast_bands(forecasts: pl.DataFrame, scale: str | None = None) -> Bands | None:
-    """By the scale that is asked for, else that of `aqi`, else the forecasts' own, else the default for PM."""
+    """By the scale that is asked for, else that of `aqi`, else the forecasts' own. None is assumed."""
     target = target_of(forecasts)
     own_scales = _scales_in_targets(forecasts)
     if "forecast" not in forecasts.columns and own_scales:
@@ -83,8 +82,6 @@ def forecast_bands(forecasts: pl.DataFrame, scale: str | None = None) -> Bands |
         return Bands.of(scale, target)
     if own_scales:
         return Bands.of(own_scales[0], target)
-    if "class" not in forecasts.columns and parse(target).source in standards()[DEFAULT_SCALE]:
-        return Bands.of(DEFAULT_SCALE, target)
     return None
 
 
