@@ -3,17 +3,20 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
 
 from pmtools.errors import DataError, UsageError
 from pmtools.features.names import CALENDAR_PERIODS, STATISTICS, Recipe, Step, parse
-from pmtools.standards.scales import class_edges, classify
+from pmtools.standards.classing import class_edges
+from pmtools.standards.scales import classify
 from pmtools.table.grid import Table
+from pmtools.table.peaks import highest_means
 from pmtools.table.resampling import COVERAGE
 from pmtools.table.schema import RUN_ETL, as_numbers, require
-from pmtools.table.steps import DAY, count_steps
+from pmtools.table.steps import DAY, HOUR, count_steps
 from pmtools.table.wind import compass_direction, wind_vector
 
 FULL_CIRCLE = 360
@@ -137,6 +140,8 @@ def _last_step(table: Table, recipe: Recipe) -> pl.Expr:
         return _CALENDAR[step.kind]
     parent = recipe.parent
     values = column(parent.name)
+    if step.kind == "daily":
+        return _of_day(table, parent.name, step.duration)
     row_count = count_steps(step.duration, table.step)
     match step.kind:
         case "lag":
@@ -153,9 +158,6 @@ def _last_step(table: Table, recipe: Recipe) -> pl.Expr:
             return _mean_direction(table, parent, row_count)
         case statistic if statistic in STATISTICS:
             return _rolling(values, statistic, row_count)
-        case "daily":
-            is_covered = values.count() >= COVERAGE * (DAY / table.step)
-            return pl.when(is_covered).then(values.mean()).over("station", pl.col("time").dt.date())
         case "sin":
             return _radians(parent).sin()
         case "cos":
@@ -163,7 +165,7 @@ def _last_step(table: Table, recipe: Recipe) -> pl.Expr:
         case "at":
             return _at_station(table, values, step.argument)
         case "class":
-            return classify(values, class_edges(step.argument, recipe.source))
+            return classify(values, class_edges(step.argument, recipe.source, parent.day_hours(table.step)))
         case _:
             return _membership(values, step)
 
@@ -171,6 +173,22 @@ def _last_step(table: Table, recipe: Recipe) -> pl.Expr:
 def _rolling(values: pl.Expr, statistic: str, window: int) -> pl.Expr:
     rolled = _ROLLING[statistic](values, window, min_samples=math.ceil(COVERAGE * window))
     return rolled.fill_nan(None).over("station")
+
+
+def _of_day(table: Table, name: str, window: timedelta) -> pl.Expr:
+    """On every row, its calendar day's highest mean over `window`."""
+    if window == DAY:
+        is_covered = column(name).count() >= COVERAGE * (DAY / table.step)
+        return pl.when(is_covered).then(column(name).mean()).over("station", pl.col("time").dt.date())
+    if window % table.step or DAY % table.step:
+        raise DataError(f"a day's highest {window // HOUR}-hour mean of {name} needs hourly values; give those")
+    midnights = table.times.astype("datetime64[D]")
+    starts_day = np.ones(len(midnights), bool)
+    starts_day[1:] = (midnights[1:] != midnights[:-1]) | (np.diff(table.station_index) != 0)
+    day_numbers = np.cumsum(starts_day) - 1
+    days = np.full((starts_day.sum(), DAY // table.step), np.nan)
+    days[day_numbers, (table.times - midnights) // np.timedelta64(table.step)] = table.values(name)
+    return pl.lit(pl.Series(highest_means(days, window // table.step)[day_numbers], nan_to_null=True))
 
 
 def _matching_speed(direction: Recipe) -> Recipe:

@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 
 from pmtools.errors import UsageError
 from pmtools.standards.scales import parse_scale
-from pmtools.table.steps import DAY, DURATION, parse_duration
+from pmtools.table.steps import DAY, DURATION, HOUR, parse_duration
 
 # What a rolling window can give.
 STATISTICS = ("mean", "min", "max", "std", "sum")
@@ -21,8 +21,9 @@ CALENDAR_PERIODS = {"hour": 24, "weekday": 7, "month": 12, "dayofyear": 365.25}
 # The fuzzy sets, and how many corners each has: two for each of its ramps.
 CORNER_COUNTS = {"low": 2, "medium": 4, "high": 2}
 
-_STEPS_WITHOUT_ARGUMENT = ("sin", "cos", "fit", "daily", *CALENDAR_PERIODS)
+_STEPS_WITHOUT_ARGUMENT = ("sin", "cos", "fit", *CALENDAR_PERIODS)
 _STEP_WITH_DURATION = re.compile(rf"(?P<kind>lag|lead|diff|{'|'.join(STATISTICS)})(?P<duration>{DURATION})")
+_DAILY_HIGHEST = re.compile(r"dailymax(?P<hours>[1-9]|1[0-9]|2[0-3])h")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e-?\d+)?")
 # ASCII that a shell, a CSV file or this grammar would act on, and any kind of space.
 _UNSAFE_CHARACTER = re.compile(r"[^A-Za-z0-9._\-\x80-\U0010ffff]|\s")
@@ -34,7 +35,7 @@ class Step:
     text: str
     # Such as 'lag'.
     kind: str
-    # Of a lag, a lead, a difference or a window.
+    # Of a lag, a lead, a difference or a window. For `daily`, that of the mean whose highest it takes.
     duration: timedelta = timedelta(0)
     # Of a fuzzy set.
     corners: tuple[float, ...] = ()
@@ -89,6 +90,13 @@ class Recipe:
     def stations(self) -> list[str]:
         """The neighbours that it reads."""
         return [step.argument for step in self.steps if step.kind == "at"]
+
+    def day_hours(self, step: timedelta) -> int | None:
+        """If its values are of days, in a table with this step: the hours of the mean whose daily highest they are."""
+        for each in self.steps:
+            if each.kind == "daily":
+                return each.duration // HOUR
+        return DAY // HOUR if step >= DAY else None
 
     def total(self, kind: str) -> timedelta:
         """The summed durations of the steps of one kind."""
@@ -159,6 +167,11 @@ def _uses_calendar_properly(source: str, steps: list[Step]) -> bool:
 def _parse_step(text: str) -> Step | None:
     if text in _STEPS_WITHOUT_ARGUMENT:
         return Step(text, kind=text)
+
+    if text == "daily":
+        return Step(text, "daily", DAY)
+    if highest := _DAILY_HIGHEST.fullmatch(text):
+        return Step(text, "daily", int(highest["hours"]) * HOUR)
 
     timed = _STEP_WITH_DURATION.fullmatch(text)
     if timed:

@@ -9,6 +9,7 @@ import numpy as np
 from pmtools.features.derive import series
 from pmtools.features.names import extend
 from pmtools.table.grid import Table
+from pmtools.table.peaks import WHOLE_DAY, daily_step
 from pmtools.table.steps import DAY
 
 
@@ -79,15 +80,19 @@ class TimeStep(Period):
         return series(table, name)
 
 
+@dataclass(frozen=True)
 class CalendarDay(Period):
     """Midnight to midnight, in a table whose steps are shorter than a day."""
+
+    # The day's value is its highest mean over this many hours.
+    mean_hours: int = WHOLE_DAY
 
     @property
     def length(self) -> timedelta:
         return DAY
 
     def column(self, name: str) -> str:
-        return extend(name, "daily")
+        return extend(name, daily_step(self.mean_hours))
 
     def start(self, times: np.ndarray) -> np.ndarray:
         return times.astype("datetime64[D]").astype(times.dtype)

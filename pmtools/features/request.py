@@ -10,7 +10,8 @@ from pmtools.features.derive import missing_sources, require_sources
 from pmtools.features.names import CORNER_COUNTS, Recipe, extend, is_derived, parse
 from pmtools.features.task import Task
 from pmtools.flags import as_list, as_text
-from pmtools.standards.scales import class_edges, parse_scale
+from pmtools.standards.classing import class_edges
+from pmtools.standards.scales import parse_scale
 from pmtools.table.commas import whole_names
 from pmtools.table.schema import MEASUREMENTS, RUN_ETL, TEXT_FACTS, WEATHER, default_target, require
 from pmtools.table.steps import DAY, count_steps, parse_range
@@ -74,7 +75,7 @@ def resolve(request: Request, columns: list[str], step: timedelta, needs_classes
         raise UsageError(f"{task.pollutant} is the target, so it cannot be known ahead; leave it out of --future")
     if task.scale:
         # This refuses a standard that has no classes for the pollutant.
-        class_edges(task.scale, task.pollutant)
+        class_edges(task.scale, task.pollutant, task.day_hours)
 
     if request.features:
         features = _named_features(request.features, columns, task)

@@ -8,10 +8,11 @@ import numpy as np
 from pmtools.features.derive import derive, missing_sources, series
 from pmtools.features.names import Recipe, extend, parse
 from pmtools.features.periods import CalendarDay, Period, TimeStep
-from pmtools.standards.scales import class_edges
+from pmtools.standards.classing import class_edges
 from pmtools.table.grid import Table
+from pmtools.table.peaks import WHOLE_DAY
 from pmtools.table.schema import POLLUTANTS
-from pmtools.table.steps import format_steps
+from pmtools.table.steps import DAY, format_steps
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Task:
     daily: bool = False
     # Inputs that are known ahead.
     future: tuple[str, ...] = ()
+    # With `daily`, the forecast is of the day's highest mean over this many hours.
+    mean_hours: int = WHOLE_DAY
 
     # What is forecast
 
@@ -50,12 +53,22 @@ class Task:
     @property
     def period(self) -> Period:
         """What each forecast is a mean of, and what horizons count."""
-        return CalendarDay(self.step) if self.daily else TimeStep(self.step)
+        return CalendarDay(self.step, self.mean_hours) if self.daily else TimeStep(self.step)
+
+    @property
+    def is_peak(self) -> bool:
+        """Whether it is of a day's highest value, and not of a period's mean."""
+        return self.mean_hours != WHOLE_DAY
+
+    @property
+    def day_hours(self) -> int | None:
+        """The `mean_hours`, if it forecasts days."""
+        return self.mean_hours if self.period.length >= DAY else None
 
     @property
     def edges(self) -> list[float]:
         """The concentrations at which the scale's classes change."""
-        return class_edges(self.scale, self.pollutant) if self.scale else []
+        return class_edges(self.scale, self.pollutant, self.day_hours) if self.scale else []
 
     @property
     def label(self) -> str:

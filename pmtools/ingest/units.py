@@ -8,6 +8,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
+from pmtools.table.gases import MOLAR_MASS, micrograms_per_ppb
 from pmtools.table.schema import POLLUTANTS
 
 
@@ -20,11 +21,6 @@ class Conversion:
 
 
 UNCHANGED = Conversion(1.0)
-
-# Litres per mole at 25 °C and 1013.25 hPa, the reference of the US, Thailand, Taiwan and Colombia.
-MOLAR_VOLUME = 24.45
-# Grams per mole. NOx is counted as NO2.
-MOLAR_MASS = {"o3": 48.00, "no": 30.01, "no2": 46.01, "nox": 46.01, "so2": 64.07, "co": 28.01}
 
 _IN_OTHER_SCRIPTS = {"微克": "ug", "毫克": "mg", "立方米": "m3", "立方公尺": "m3", "мкг/м": "ug/m", "мг/м": "mg/m"}
 
@@ -123,8 +119,7 @@ def _conversions(variable: str, hours: float) -> dict[str, Conversion]:
 
 def _factors(variable: str, hours: float) -> dict[str, float]:
     if variable in MOLAR_MASS:
-        micrograms_per_ppb = MOLAR_MASS[variable] / MOLAR_VOLUME
-        return _TO_MICROGRAMS | {pattern: ppb * micrograms_per_ppb for pattern, ppb in _TO_PPB.items()}
+        return _TO_MICROGRAMS | {pattern: ppb * micrograms_per_ppb(variable) for pattern, ppb in _TO_PPB.items()}
     if variable in POLLUTANTS:
         return _TO_MICROGRAMS
     if variable in ("rain", "evap"):

@@ -11,6 +11,7 @@ from pmtools.models.protocol import Row
 from pmtools.report.labels import quantity, unit
 from pmtools.standards.index import load_standard
 from pmtools.table.files.markup import cell
+from pmtools.table.peaks import daily_words
 from pmtools.table.steps import DAY
 
 BAR_WIDTH = 20
@@ -126,7 +127,7 @@ def _plain_name(variable: str, where: str) -> str:
 
 def _subject(trained: Trained) -> str:
     name = quantity(trained.task.measured)
-    return f"daily mean {name}" if trained.task.daily else name
+    return f"{daily_words(trained.task.mean_hours)} {name}" if trained.task.daily else name
 
 
 def _effect_unit(trained: Trained) -> str:

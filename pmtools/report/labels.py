@@ -6,8 +6,9 @@ import polars as pl
 
 from pmtools.errors import DataError, listing
 from pmtools.features.names import CORNER_COUNTS, Recipe, parse
+from pmtools.table.peaks import daily_words
 from pmtools.table.schema import POLLUTANTS
-from pmtools.table.steps import MINUTE, format_steps
+from pmtools.table.steps import HOUR, MINUTE, format_steps
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def quantity(column: str) -> str:
         return column
     words = [_VARIABLES[recipe.source].label]
     for step in recipe.steps:
-        words.append("daily mean" if step.kind == "daily" else step.text.replace("_", " "))
+        words.append(daily_words(step.duration // HOUR) if step.kind == "daily" else step.text.replace("_", " "))
     return " ".join(words)
 
 

@@ -22,6 +22,10 @@ from pmtools.standards.rating import rate_observations
 from pmtools.standards.scales import standard_names
 from pmtools.table.clock import Clock
 from pmtools.table.inputs import AnyTable, as_source, in_memory
+from pmtools.table.peaks import WHOLE_DAY
+from pmtools.table.schema import PARTICLES
+from pmtools.table.source import Source
+from pmtools.table.steps import DAY
 
 
 def aqi_in_batches(
@@ -45,7 +49,7 @@ def aqi_in_batches(
         raise UsageError("--max-age and --now go with --latest")
     chosen = load_standard(str(standard)) if standard else None
     if list:
-        return [class_table(chosen) if chosen else standard_table()]
+        return [class_table(_settle_standard(chosen, averaging, has_daily_means=False)) if chosen else standard_table()]
     if table is None:
         raise UsageError("no table to rate; give observations or forecasts, or ask for the list of standards")
     source = as_source(table)
@@ -53,17 +57,20 @@ def aqi_in_batches(
     if not is_forecast_table(source.columns):
         if observations is not None or target:
             raise UsageError("--observations and --target are for forecasts, and this table has no `forecast` column")
-        chosen = _settle_standard(chosen, averaging)
+        chosen = _settle_standard(chosen, averaging, has_daily_means=source.step() == DAY)
         if latest:
             return _warn_if_none_rated(rate_observations(chosen, source, Latest(Clock.at(now), max_age)), by_rows=True)
         return _warn_if_none_rated(rate_observations(chosen, source))
 
-    source, target = chosen_or_named(source, as_text(target))
-    targets = targets_of(source, target)
+    source, named = chosen_or_named(source, as_text(target))
+    targets = targets_of(source, named)
     if latest:
         raise UsageError("--latest is for observations; for forecasts, give it to `pmtools predict`")
-    chosen = _settle_standard(chosen or _standard_of(targets), averaging)
+    has_daily_means = any(each.measured in PARTICLES and each.day_hours == WHOLE_DAY for each in targets)
+    chosen = _settle_standard(chosen or _standard_of(targets), averaging, has_daily_means)
     archive = None if observations is None else as_source(observations)
+    if archive is not None and not target:
+        _warn_of_pollutants_not_forecast(chosen, targets, archive)
     batches = rate_forecasts(chosen, source, targets, archive)
     if archive is None and lacks_past(chosen, source, targets):
         log.warning("the means lack the hours before the forecasts, so the first have no class; add --observations")
@@ -82,11 +89,30 @@ def _standard_of(targets: list[Target]) -> Standard | None:
     return None
 
 
-def _settle_standard(standard: Standard | None, averaging: Averaging | None) -> Standard:
+def _settle_standard(standard: Standard | None, averaging: Averaging | None, has_daily_means: bool) -> Standard:
     """The standard, which by now there must be, with the averaging that was asked for."""
     if standard is None:
         raise UsageError(f"choose a --standard: {listing(standard_names(), 20)}, or your own FILE.toml")
-    return replace(standard, averaging=averaging or standard.averaging)
+    if averaging is None or averaging == standard.averaging:
+        return standard
+    if averaging == "day" and not has_daily_means:
+        return standard.for_days()
+    if averaging == "hour":
+        # A rough guide, in which every pollutant's main table is read at the single hour.
+        main_tables = replace(standard, averaging="hour").pollutants.values()
+        return replace(standard, averaging="hour", tables=[replace(table, hours=None) for table in main_tables])
+    return replace(standard, averaging=averaging)
+
+
+def _warn_of_pollutants_not_forecast(standard: Standard, targets: list[Target], observations: Source) -> None:
+    """A target that has failed at every station has no rows, so only the observations can tell that it is missing."""
+    forecast = {target.measured for target in targets}
+    others = [name for name in standard.pollutants if name in observations.columns and name not in forecast]
+    if others:
+        log.warning(
+            f"the classes leave out {listing(others)}, which the observations have and the forecasts lack, so they "
+            f"may be too good; if that is meant, add --target {','.join(sorted(forecast))}"
+        )
 
 
 def _warn_if_none_rated(batches: Iterable[pl.DataFrame], by_rows: bool = False) -> Iterator[pl.DataFrame]:

@@ -11,7 +11,9 @@ import polars as pl
 
 from pmtools.features.names import parse
 from pmtools.progress import log
-from pmtools.standards.scales import class_edges, classify
+from pmtools.standards.classing import class_edges
+from pmtools.standards.scales import classify
+from pmtools.table.steps import HOUR
 
 PERSISTENCE = "persistence"
 TRAINING_MEAN = "training mean"
@@ -178,7 +180,7 @@ def _classes(concentration: pl.Expr, targets: Sequence[str]) -> pl.Expr:
         recipe = parse(target)
         for step in recipe.steps:
             if step.kind == "class":
-                edges = class_edges(step.argument, recipe.source)
+                edges = class_edges(step.argument, recipe.source, recipe.day_hours(HOUR))
                 classes.append(pl.when(pl.col("target") == target).then(classify(concentration, edges)))
     return pl.coalesce(classes)
 

@@ -9,6 +9,7 @@ from pmtools.scoring.baselines import TRAINING_MEAN
 from pmtools.scoring.metrics import rmse
 from pmtools.scoring.published import horizon_counts
 from pmtools.scoring.scorable import Scorable
+from pmtools.table.peaks import WHOLE_DAY
 from pmtools.table.steps import DAY
 
 
@@ -45,7 +46,7 @@ def fairmode_objective(table: Scorable) -> pl.DataFrame | None:
     if first_row.is_empty():
         return None
     target = parse(first_row.item())
-    if target.source not in UNCERTAINTIES:
+    if target.source not in UNCERTAINTIES or target.day_hours(DAY) != WHOLE_DAY:
         return None
     if not target.has("daily") and not any(group.counts_days for group in table.model_groups):
         return None

@@ -23,7 +23,11 @@ MAX_CELLS = 4_000_000
 
 
 def hourly_means(standard: Standard, forecasts: pl.DataFrame, past: Table | None, column: str) -> np.ndarray:
-    """A mean for each row of `forecasts`. The observed hours are those in `column` of `past`."""
+    """A mean for each row of `forecasts`, or its day's statistic if the standard is `for_days`.
+
+    `column` is one of the standard's `columns`, such as a pollutant. The observed hours are those of `past`.
+    """
+    pollutant = standard.columns[column].pollutant
     placed = _place_on_timelines(forecasts)
     issue_numbers = placed["issue"].to_numpy()
     lead_hours = placed["lead_hours"].to_numpy()
@@ -39,7 +43,7 @@ def hourly_means(standard: Standard, forecasts: pl.DataFrame, past: Table | None
         these_issues = issues.slice(first_issue, issues_at_once)
         timelines = np.full((these_issues.height, timeline_length), np.nan)
         if past is not None:
-            timelines[:, : REACH + 1] = _observed_hours(past, column, these_issues)
+            timelines[:, : REACH + 1] = _observed_hours(past, pollutant, these_issues)
 
         start, stop = np.searchsorted(issue_numbers, [first_issue, first_issue + issues_at_once])
         these_forecasts = placed[start:stop]
@@ -48,7 +52,7 @@ def hourly_means(standard: Standard, forecasts: pl.DataFrame, past: Table | None
         positions = timeline_numbers * timeline_length + REACH + lead_hours[start:stop]
         hours[positions] = these_forecasts["forecast"].to_numpy()
         rows = these_forecasts["row"].to_numpy()
-        means[rows] = standard_means(standard, hours, positions, these_forecasts["time"].to_numpy())
+        means[rows] = standard_means(standard, column, hours, positions, these_forecasts["time"].to_numpy())
     return means
 
 

@@ -9,8 +9,9 @@ from typing import TypeVar
 import polars as pl
 
 from pmtools.errors import DataError, UsageError, listing
-from pmtools.features.names import Recipe, parse
+from pmtools.features.names import Recipe, extend, parse
 from pmtools.table.grid import NO_STATION, Table, check_keys, infer_step
+from pmtools.table.peaks import WHOLE_DAY, daily_step
 from pmtools.table.schema import PM25_RAW, as_numbers, conform, require
 from pmtools.table.source import Source, group_stations
 from pmtools.table.steps import DAY, HOUR
@@ -46,6 +47,18 @@ class Target:
     scale: str | None
     # The length of the period that each forecast is a mean of.
     step: timedelta
+
+    @property
+    def day_hours(self) -> int | None:
+        """If it is of days: the hours of the mean whose daily highest is forecast. 24 is the day's mean."""
+        return parse(self.name).day_hours(self.step)
+
+    def column_at(self, step: timedelta) -> str:
+        """The derived name of what was forecast, in observations with this time step."""
+        is_peak = self.day_hours not in (None, WHOLE_DAY)
+        if step < self.step or is_peak:
+            return extend(self.measured, daily_step(self.day_hours or WHOLE_DAY))
+        return self.measured
 
 
 def is_forecast_table(columns: list[str]) -> bool:

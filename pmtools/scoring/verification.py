@@ -8,7 +8,7 @@ import polars as pl
 
 from pmtools.errors import DataError, listing
 from pmtools.features.derive import series
-from pmtools.features.names import extend, parse
+from pmtools.features.names import parse
 from pmtools.progress import log
 from pmtools.scoring.baselines import EARLIER_MEAN, NAME, PERSISTENCE
 from pmtools.scoring.exceedances.episodes import DAY_BEFORE, with_day_before
@@ -24,7 +24,8 @@ from pmtools.scoring.published import (
     targets_of,
     with_numeric_types,
 )
-from pmtools.standards.scales import class_edges, classify
+from pmtools.standards.classing import class_edges
+from pmtools.standards.scales import classify
 from pmtools.table.files.read import spill
 from pmtools.table.grid import Table, without_placeholder
 from pmtools.table.schema import default_target
@@ -111,7 +112,7 @@ def _verify(rows: pl.DataFrame, archive: Table, target: Target, first_issue: dat
     rows = _unless_published(rows, "mase_scale", pl.col("_mean_change")).drop("_mean", "_mean_change")
 
     if target.scale:
-        edges = class_edges(target.scale, parse(target.measured).source)
+        edges = class_edges(target.scale, parse(target.measured).source, target.day_hours)
         for name, concentration in _CLASSIFIED.items():
             if concentration in rows.columns:
                 rows = _unless_published(rows, name, classify(pl.col(concentration), edges))
@@ -121,7 +122,7 @@ def _verify(rows: pl.DataFrame, archive: Table, target: Target, first_issue: dat
 def _truth(archive: Table, target: Target) -> pl.DataFrame:
     """`observed` for each station and period of the target."""
     needs_daily_means = archive.step < target.step
-    name = extend(target.measured, "daily") if needs_daily_means else target.measured
+    name = target.column_at(archive.step)
     observed = pl.Series("observed", series(archive, name), nan_to_null=True)
     truth = archive.frame.select("station", "time", observed)
     if needs_daily_means:

@@ -4,6 +4,7 @@ They are taken along one array of consecutive hours, with NaN for missing. For s
 in that array, with enough missing hours between them that no mean reads two.
 """
 
+import math
 from datetime import timedelta
 
 import numpy as np
@@ -12,6 +13,8 @@ import polars as pl
 from pmtools.errors import DataError
 from pmtools.standards.definitions import Nowcast
 from pmtools.standards.index import Standard
+from pmtools.table.peaks import highest_means
+from pmtools.table.resampling import COVERAGE
 from pmtools.table.steps import DAY, HOUR, format_steps
 
 HOURS_PER_DAY = 24
@@ -25,27 +28,55 @@ NOWCAST_LATEST_NEEDED = 2
 NOWCAST_MIN_WEIGHT_FACTOR = 0.5
 
 
-def standard_means(standard: Standard, hours: np.ndarray, positions: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """The standard's mean at these positions in `hours`, which fall at these times; NaN where too few are there."""
+def standard_means(
+    standard: Standard, column: str, hours: np.ndarray, positions: np.ndarray, times: np.ndarray
+) -> np.ndarray:
+    """The mean for one of the standard's `columns`, at these positions in `hours`, which fall at these times.
+
+    It is NaN where too few hours are there.
+    """
+    window = standard.columns[column].hours
     means: np.ndarray
-    if standard.averaging == "hour":
+    if standard.averaging == "day":
+        hour_of_day = times.astype("datetime64[h]").astype(np.int64) % HOURS_PER_DAY
+        means = _of_days(standard, standard.day_hours(column), hours, positions - hour_of_day)
+    elif is_single_hour(standard, column):
         means = hours[positions]
+    elif window is not None:
+        means = _running_means(standard, window, hours)[positions]
     elif standard.averaging == "nowcast":
         means = _nowcast(hours, positions, standard.nowcast)
     elif standard.averaging == "running":
-        means = _running_means(hours, standard.valid_hours)[positions]
-    elif standard.averaging == "day":
-        # A calendar day's mean is the running mean at its last hour.
-        hour_of_day = times.astype("datetime64[h]").astype(np.int64) % HOURS_PER_DAY
-        last_of_day = positions - hour_of_day + (HOURS_PER_DAY - 1)
-        means = _running_means(hours, standard.valid_hours)[last_of_day]
+        means = _running_means(standard, HOURS_PER_DAY, hours)[positions]
     else:
         raise ValueError(f"unknown averaging '{standard.averaging}'")
     return means
 
 
-def _running_means(hours: np.ndarray, valid_hours: int) -> np.ndarray:
-    return pl.Series(hours, nan_to_null=True).rolling_mean(HOURS_PER_DAY, min_samples=valid_hours).to_numpy()
+def is_single_hour(standard: Standard, column: str) -> bool:
+    """Whether an hourly row is rated as it stands."""
+    window = standard.columns[column].hours
+    if window is None:
+        return standard.averaging == "hour"
+    return window == 1 and standard.averaging != "day"
+
+
+def _running_means(standard: Standard, window: int, hours: np.ndarray) -> np.ndarray:
+    needed = standard.valid_hours if window == HOURS_PER_DAY else math.ceil(COVERAGE * window)
+    return pl.Series(hours, nan_to_null=True).rolling_mean(window, min_samples=needed).to_numpy()
+
+
+def _of_days(standard: Standard, window: int, hours: np.ndarray, midnights: np.ndarray) -> np.ndarray:
+    """The highest mean over `window` hours, in the days that start at these positions."""
+    statistics: np.ndarray
+    if window == HOURS_PER_DAY:
+        # A calendar day's mean is the running mean at its last hour.
+        statistics = _running_means(standard, window, hours)[midnights + HOURS_PER_DAY - 1]
+    else:
+        distinct, day_numbers = np.unique(midnights, return_inverse=True)
+        days = hours[distinct[:, None] + np.arange(HOURS_PER_DAY)]
+        statistics = highest_means(days, window, standard.valid_hours / HOURS_PER_DAY)[day_numbers]
+    return statistics
 
 
 def _nowcast(hours: np.ndarray, positions: np.ndarray, formula: Nowcast) -> np.ndarray:
@@ -74,13 +105,11 @@ def _nowcast(hours: np.ndarray, positions: np.ndarray, formula: Nowcast) -> np.n
     return means
 
 
-def require_step(standard: Standard, step: timedelta) -> None:
-    """Refuse a time step that the standard cannot rate."""
+def require_step(step: timedelta) -> None:
+    """Refuse a time step that no standard can rate."""
     if step not in (HOUR, DAY):
         every = "1h" if step < HOUR else "1d"
         raise DataError(
             f"an index needs hourly or daily values, and the table has {format_steps(1, step)} steps; "
             f"average it with `pmtools etl --every {every}`"
         )
-    if step == DAY and standard.averaging == "hour" and not standard.also_days:
-        raise DataError(f"{standard.name} is defined on single hours; for a rough class of days, add --averaging day")

@@ -4,7 +4,7 @@ import polars as pl
 
 from pmtools.standards.index import Standard, load_standard
 from pmtools.standards.rating import class_columns
-from pmtools.standards.scales import band_tops, standard_names
+from pmtools.standards.scales import standard_names
 
 
 def standard_table() -> pl.DataFrame:
@@ -15,6 +15,7 @@ def standard_table() -> pl.DataFrame:
             "title": standard.title,
             "averaging": standard.averaging,
             "valid_hours": standard.valid_hours,
+            "pollutants": " ".join(standard.pollutants),
             "source": standard.source,
             "status": standard.status,
         }
@@ -24,16 +25,16 @@ def standard_table() -> pl.DataFrame:
 
 def class_table(standard: Standard) -> pl.DataFrame:
     """A row for each class, with its top as an index and in µg/m³. The last class has no top."""
-    limit_count = max(len(table["limits"]) for table in standard.pollutants.values())
-    class_count = limit_count + 1
+    tables = standard.pollutants
+    fullest = max(tables.values(), key=lambda table: len(table.limits))
+    class_count = len(fullest.limits) + 1
     numbers = pl.DataFrame({"number": range(1, class_count + 1)})
     classes = numbers.select(**class_columns(standard, pl.col("number")))
 
     tops = []
     if standard.knots:
-        fullest = max(standard.pollutants.values(), key=lambda table: len(table["limits"]))
-        knot_at = dict(zip(band_tops(fullest), standard.knots, strict=True))
-        tops.append(pl.Series("aqi_top", [knot_at[limit] for limit in fullest["limits"]]))
-    for pollutant, table in standard.pollutants.items():
-        tops.append(pl.Series(f"{pollutant}_top", table["limits"], dtype=pl.Float64))
+        knot_at = dict(zip(fullest.band_tops, standard.knots, strict=False))
+        tops.append(pl.Series("aqi_top", [knot_at[limit] for limit in fullest.limits]))
+    for pollutant, table in tables.items():
+        tops.append(pl.Series(f"{pollutant}_top", table.class_tops, dtype=pl.Float64))
     return classes.with_columns(column.extend_constant(None, class_count - len(column)) for column in tops)

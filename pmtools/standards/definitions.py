@@ -3,13 +3,14 @@
 import math
 import re
 import tomllib
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from pmtools.errors import DataError, listing, suggestion
+from pmtools.standards.breakpoints import Rows, Unit
 from pmtools.standards.scales import MAX_LIMITS
-from pmtools.table.schema import POLLUTANTS
+from pmtools.table.schema import PARTICLES, POLLUTANTS
 
 # As read from TOML, so it may hold anything until it is checked.
 Definition = dict[str, Any]
@@ -33,7 +34,10 @@ _KEYS = (
     *("averaging", "nowcast", "also_days", "valid_hours"),
     *("knots", "rounding", "lowest", "above"),
 )
-_POLLUTANT_KEYS = ("limits", "within", "beyond", "truncate", "round", "step")
+_TABLE_KEYS = (
+    *("limits", "within", "beyond", "truncate", "round", "step", "unit"),
+    *("hours", "only", "first_class", "start", "takes_over", "capped"),
+)
 
 
 def read_definition(path: str) -> Definition:
@@ -47,6 +51,12 @@ def read_definition(path: str) -> Definition:
         if heading not in POLLUTANTS and isinstance(entry, dict) and "limits" not in entry:
             return entry
     return definition
+
+
+def entries_of(definition: Definition, pollutant: str) -> list[Any]:
+    """A pollutant has no table, one, or a list of them."""
+    entries = definition.get(pollutant, [])
+    return entries if isinstance(entries, list) else [entries]
 
 
 def check_definition(name: str, definition: Definition) -> None:
@@ -80,21 +90,59 @@ def _fault(definition: Definition) -> str | None:
     if not _are_texts(definition.get("health", []), pattern="|".join(get_args(Health))):
         return f"`health` must be a list with one of these for each class: {listing(get_args(Health))}"
 
-    pollutants = [name for name in POLLUTANTS if name in definition]
+    pollutants = [name for name in POLLUTANTS if entries_of(definition, name)]
     if not pollutants:
         return "it has no pollutant; add a line such as pm25.limits = [15, 35, 75]"
     for name in pollutants:
-        fault = _pollutant_fault(definition[name], definition)
+        fault = _pollutant_fault(name, definition)
         if fault:
             return f"{name} {fault}"
     return None
 
 
-def _pollutant_fault(table: object, definition: Definition) -> str | None:
-    if not isinstance(table, dict) or any(key not in _POLLUTANT_KEYS for key in table):
-        return f"takes the keys {listing(_POLLUTANT_KEYS)}"
+def _pollutant_fault(name: str, definition: Definition) -> str | None:
+    tables = entries_of(definition, name)
+    for table in tables:
+        if not isinstance(table, dict) or any(key not in _TABLE_KEYS for key in table):
+            return f"takes the keys {listing(_TABLE_KEYS, 20)}"
+        fault = _setting_fault(table, name) or _limits_fault(table, definition)
+        if fault:
+            return fault
+    for rows in get_args(Rows):
+        in_force = [table for table in tables if table.get("only", rows) == rows]
+        if in_force and "start" in in_force[0]:
+            return f"needs a table from class 1 for {rows}, before any with `start`"
+        hours = [table.get("hours") for table in in_force]
+        if len(in_force) > 1 and (None in hours or len(set(hours)) < len(hours)):
+            return f"has several tables for {rows}, so each needs `hours` of its own"
+    return None
+
+
+def _setting_fault(table: Definition, name: str) -> str | None:
+    units = [unit for unit in get_args(Unit) if name not in PARTICLES or not unit.startswith("pp")]
+    if table.get("unit", "ug/m3") not in units:
+        return f"takes a `unit` of: {listing(units)}"
+    if table.get("only", "days") not in get_args(Rows):
+        return f"takes for `only` one of: {listing(get_args(Rows))}"
+    if not _is_whole(table.get("hours", 1), 1, 24):
+        return "needs `hours` from 1 to 24"
+    if not all(isinstance(table.get(key, False), bool) for key in ("capped", "takes_over")):
+        return "takes true or false for `capped` and `takes_over`"
+    is_for_upper_classes = table.keys() & {"start", "first_class", "takes_over"}
+    has_start = _is_whole(table.get("first_class"), 2, MAX_LIMITS) and _rise_from_zero([table.get("start")])
+    if is_for_upper_classes and not has_start:
+        return "needs, in a table of the upper classes, a `first_class` from 2 and a `start` above 0"
+    return None
+
+
+def _limits_fault(table: Definition, definition: Definition) -> str | None:
     limits = table.get("limits")
-    if not limits or not _rise_from_zero(limits) or len(limits) > MAX_LIMITS:
+    knots = definition.get("knots")
+    if not isinstance(limits, list) or not limits or len(limits) > MAX_LIMITS:
+        return f"needs `limits`: up to {MAX_LIMITS} rising numbers above 0"
+    # Without an index, a pollutant may skip a class, by giving it the same top as the one before.
+    distinct = limits if knots else [limit for limit, _ in groupby(limits)]
+    if not _rise_from_zero(distinct):
         return f"needs `limits`: up to {MAX_LIMITS} rising numbers above 0"
     within = table.get("within", [])
     beyond = table.get("beyond", [])
@@ -104,19 +152,28 @@ def _pollutant_fault(table: object, definition: Definition) -> str | None:
         return "needs numbers above 0 for `step`, `truncate`, `round`, `within` and `beyond`"
     if "truncate" in table and "round" in table:
         return "takes `truncate` or `round`, not both"
-    band_tops = [*sorted([*limits, *within]), *beyond]
-    if not _rise_from_zero(band_tops, by_more_than=max(steps, default=0)):
-        return "needs `limits` with `within`, then `beyond`, to rise by more than one step at a time"
+    is_capped = table.get("capped", False)
+    if is_capped and (beyond or len(limits) < 2):
+        return "is `capped`, so it needs two `limits` or more, and no `beyond`"
+    start = [table["start"]] if "start" in table else []
+    band_tops = [*sorted([*distinct, *within]), *beyond]
+    if not _rise_from_zero([*start, *band_tops], by_more_than=max(steps, default=0)):
+        return "needs `start`, `limits` with `within`, then `beyond`, to rise by more than one step at a time"
 
-    knots = definition.get("knots")
-    if knots and len(knots) != len(band_tops):
-        return f"has {len(band_tops)} `limits`, `within` and `beyond`, but there are {len(knots)} `knots`"
-    class_count = len(limits) + 1
+    classes_below = table.get("first_class", 1) - 1
+    knot_count = classes_below + len(band_tops)
+    if knots and (knot_count > len(knots) if is_capped else knot_count != len(knots)):
+        return f"has {knot_count} `limits`, `within` and `beyond`, but there are {len(knots)} `knots`"
+    class_count = classes_below + len(limits) + 1
     for key in ("labels", "colours", "health"):
         texts = definition.get(key)
-        if texts and len(texts) != class_count:
+        if texts and (class_count > len(texts) if is_capped else class_count != len(texts)):
             return f"has {class_count} classes, the last open-ended, but there are {len(texts)} `{key}`"
     return None
+
+
+def _is_whole(value: object, lowest: int, highest: int) -> bool:
+    return type(value) is int and lowest <= value <= highest
 
 
 def _rise_from_zero(values: object, by_more_than: float = 0) -> bool:

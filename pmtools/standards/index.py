@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import polars as pl
 
 from pmtools.errors import UsageError
-from pmtools.standards.definitions import Above, Averaging, Health, Nowcast, Rounding, check_definition, read_definition
-from pmtools.standards.scales import (
-    CONCENTRATION_DECIMALS,
-    FLOAT_NOISE,
-    PollutantTable,
-    band_tops,
-    class_limits,
-    classify,
-    parse_scale,
-    standards,
-    table_edges,
+from pmtools.standards.breakpoints import Breakpoints
+from pmtools.standards.definitions import (
+    Above,
+    Averaging,
+    Health,
+    Nowcast,
+    Rounding,
+    check_definition,
+    entries_of,
+    read_definition,
 )
+from pmtools.standards.scales import FLOAT_NOISE, classify, parse_scale, plain_limits, standards
+from pmtools.table.peaks import WHOLE_DAY, daily_step
 from pmtools.table.schema import PARTICLES, POLLUTANTS
 
 # The last class has no top. To rank concentrations within it, it is given one this many times its bottom.
@@ -47,7 +49,8 @@ class Standard:
     """An air-quality index. docs/aqi.md describes each field, as a key of the TOML table that it is read from."""
 
     name: str
-    pollutants: dict[str, PollutantTable]
+    # For hours and for days. A pollutant's first is its main one.
+    tables: Sequence[Breakpoints]
     title: str = ""
     source: str = ""
     status: str = ""
@@ -71,18 +74,59 @@ class Standard:
     health: Sequence[Health] = ()
 
     def for_days(self) -> "Standard":
-        """This standard as it rates whole calendar days."""
-        return replace(self, averaging="day")
+        """This standard as it rates whole calendar days. One of single hours rates a day on its worst."""
+        tables = self.tables
+        if self.averaging == "hour" and not self.also_days:
+            tables = [replace(table, hours=table.hours or 1) for table in tables]
+        return replace(self, averaging="day", tables=tables)
 
-    def classes(self, concentration: pl.Expr, pollutant: str) -> pl.Expr:
-        return classify(concentration, table_edges(self.pollutants[pollutant]))
+    @cached_property
+    def columns(self) -> dict[str, Breakpoints]:
+        """The tables in force, by the column of means that each rates.
 
-    def index(self, concentration: pl.Expr, pollutant: str) -> pl.Expr:
+        A pollutant's main table rates the column of its name. Its others rate one named by a recipe: `o3:dailymax1h`.
+        """
+        is_daily = self.averaging == "day"
+        columns: dict[str, Breakpoints] = {}
+        for table in self.tables:
+            if table.only == ("hours" if is_daily else "days"):
+                continue
+            name = table.pollutant
+            if name in columns:
+                name += ":" + (daily_step(table.hours or WHOLE_DAY) if is_daily else f"mean{table.hours}h")
+            columns[name] = table
+        return columns
+
+    @property
+    def pollutants(self) -> dict[str, Breakpoints]:
+        """Each pollutant's main table."""
+        return {name: table for name, table in self.columns.items() if name == table.pollutant}
+
+    def columns_of(self, pollutant: str) -> list[str]:
+        return [name for name, table in self.columns.items() if table.pollutant == pollutant]
+
+    def day_hours(self, column: str) -> int:
+        """Of a standard `for_days`: it rates the day's highest mean over this many hours. 24 is the day's mean."""
+        return self.columns[column].hours or WHOLE_DAY
+
+    def limits(self, pollutant: str) -> list[float]:
+        """The top of each class in µg/m³, as published. US ozone and others have fewer than the standard's classes."""
+        return self.columns[pollutant].class_tops
+
+    def edges(self, pollutant: str) -> list[float]:
+        """The value in µg/m³ to exceed to enter each class after the first. There is one for each of `limits`."""
+        return self.columns[pollutant].edges
+
+    def classes(self, concentration: pl.Expr, column: str) -> pl.Expr:
+        return self.columns[column].classes(concentration)
+
+    def index(self, concentration: pl.Expr, column: str) -> pl.Expr:
         """Whole numbers, each within its class's own range; null where the standard gives none."""
         if not self.knots:
             return pl.lit(None, pl.Int64)
-        concentration = _as_reported(concentration.clip(lower_bound=0), self.pollutants[pollutant])
-        bands = self._bands(pollutant)
+        table = self.columns[column]
+        concentration = table.as_reported(concentration)
+        bands = self._bands(table)
         position = _band_position(concentration, [band.high + FLOAT_NOISE for band in bands])
         low = _look_up([band.low for band in bands], position)
         index_low = _look_up([band.index_low for band in bands], position)
@@ -90,7 +134,7 @@ class Standard:
         index = self._rounded(index_low + (concentration - low) * slope)
         # Just inside a band, rounding could give an index that belongs to the band below.
         lowest_indices = [self.lowest, *(knot + 1 for knot in self.knots[:-1])]
-        index = index.clip(lower_bound=_look_up(lowest_indices, position))
+        index = index.clip(lower_bound=_look_up(lowest_indices[table.first_class - 1 :], position))
 
         is_past_last_knot = concentration > bands[-1].high + FLOAT_NOISE
         index = pl.when(is_past_last_knot).then(self._past_last_knot(index)).otherwise(index)
@@ -114,7 +158,7 @@ class Standard:
         """The concentration that gives this index: approximate, since indices are rounded. Null below 0."""
         if not self.knots or pollutant not in self.pollutants:
             raise UsageError(f"{self.name} has no index for {pollutant}, so it cannot be turned into µg/m³")
-        bands = self._bands(pollutant)
+        bands = self._bands(self.columns[pollutant])
         position = _band_position(index, [band.index_high for band in bands])
         low = _look_up([band.low for band in bands], position)
         index_low = _look_up([band.index_low for band in bands], position)
@@ -122,38 +166,28 @@ class Standard:
         concentration = low + (index - index_low) * slope
         return pl.when(index >= 0).then(concentration.round(2))
 
-    def severity(self, concentration: pl.Expr, pollutant: str) -> pl.Expr:
+    def severity(self, concentration: pl.Expr, column: str) -> pl.Expr:
         """A number to rank pollutants by: the class, plus up to a half for how far through it the concentration is."""
-        limits = self.pollutants[pollutant]["limits"]
-        classes = self.classes(concentration, pollutant)
-        low = _look_up([0, *limits], classes - 1)
-        high = _look_up([*limits, OPEN_CLASS_SPAN * limits[-1]], classes - 1)
+        table = self.columns[column]
+        classes = table.classes(concentration)
+        low = _look_up([table.start, *table.limits], classes - table.first_class)
+        high = _look_up([*table.limits, OPEN_CLASS_SPAN * table.limits[-1]], classes - table.first_class)
         share_of_class = ((concentration - low) / (high - low)).clip(0, 1)
         return classes + share_of_class / 2
 
-    def _bands(self, pollutant: str) -> list[Band]:
-        table = self.pollutants[pollutant]
+    def _bands(self, table: Breakpoints) -> list[Band]:
         # Some standards leave a step between bands: 0–9.0 gives 0–50, and 9.1–35.4 gives 51–100.
-        step = table.get("step", table.get("truncate", 0))
-        index_step = 1 if step else 0
+        index_step = 1 if table.step else 0
+        classes_below = table.first_class - 1
+        low = table.start + table.step if classes_below else 0
+        index_low = self.knots[classes_below - 1] + index_step if classes_below else 0
         bands = []
-        low: float = 0
-        index_low = 0
-        for high, index_high in zip(band_tops(table), self.knots, strict=True):
+        # A capped table ends before the knots do.
+        for high, index_high in zip(table.band_tops, self.knots[classes_below:], strict=False):
             bands.append(Band(low, high, index_low, index_high))
-            low = high + step
+            low = high + table.step
             index_low = index_high + index_step
         return bands
-
-
-def _as_reported(concentration: pl.Expr, table: PollutantTable) -> pl.Expr:
-    """A mean, cut or rounded to the precision that the standard works in."""
-    if "truncate" in table:
-        return ((concentration + FLOAT_NOISE) / table["truncate"]).floor() * table["truncate"]
-    if "round" in table:
-        multiples = (concentration / table["round"]).round(CONCENTRATION_DECIMALS)
-        return multiples.round(mode="half_to_even") * table["round"]
-    return concentration
 
 
 def _band_position(value: pl.Expr, tops: Sequence[float]) -> pl.Expr:
@@ -178,8 +212,8 @@ def load_standard(text: str) -> Standard:
         if name in standards():
             definition = standards()[name]
         else:
-            definition = {pollutant: {"limits": class_limits(name, pollutant)} for pollutant in PARTICLES}
+            definition = {pollutant: {"limits": plain_limits(name)} for pollutant in PARTICLES}
     check_definition(name, definition)
-    pollutants = {key: definition[key] for key in POLLUTANTS if key in definition}
+    tables = [Breakpoints.read(key, entry) for key in POLLUTANTS for entry in entries_of(definition, key)]
     settings = {key: value for key, value in definition.items() if key not in POLLUTANTS}
-    return Standard(name, pollutants, **settings)
+    return Standard(name, tables, **settings)

@@ -1,15 +1,22 @@
 """When each pollutant's monitor last spoke. The worst of several pollutants is not known if one has failed."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
 
+from pmtools.standards.averaging import REACH
+from pmtools.table.clock import CLOSED_AFTER
 from pmtools.table.gate.impossible import is_code, is_impossible
 from pmtools.table.grid import NO_STATION, Table
-from pmtools.table.schema import TIME
+from pmtools.table.schema import PARTICLES, TIME
 from pmtools.table.source import Source
+from pmtools.table.steps import DAY
 from pmtools.table.validity import LIMITS
+
+# The pollutant that usually sets the class, so that the others' class alone could be far too good.
+LEADING = "pm25"
 
 
 def impossible_readings(source: Source, pollutants: list[str]) -> dict[str, pl.DataFrame]:
@@ -23,7 +30,7 @@ def impossible_readings(source: Source, pollutants: list[str]) -> dict[str, pl.D
         .select(pl.col("time").cast(TIME), station=station)
         .collect()
         for name in pollutants
-        if name in LIMITS
+        if name in LIMITS and name in source.columns
     }
 
 
@@ -47,6 +54,9 @@ class Monitor:
         steps: np.ndarray = np.minimum(self.since_possible, self.since_impossible)
         return steps
 
+    def is_in_service(self, step: timedelta) -> np.ndarray:
+        return self.since_any <= CLOSED_AFTER / step
+
     def ends_impossible(self, max_steps: int) -> np.ndarray:
         """Whether the newest reading is impossible, and at most this old."""
         found: np.ndarray = (self.since_impossible < self.since_possible) & (self.since_impossible <= max_steps)
@@ -60,3 +70,63 @@ def _steps_since(table: Table, happened: np.ndarray) -> np.ndarray:
     newest = np.maximum.accumulate(np.where(happened, rows, -1))
     is_own = (newest >= 0) & (table.station_index[newest] == table.station_index)
     return np.where(is_own, rows - newest, np.inf)
+
+
+def reach(step: timedelta) -> int:
+    """For how many more steps a reading can count as the newest."""
+    return REACH if step < DAY else 0
+
+
+def has_particles(monitors: dict[str, Monitor], step: timedelta) -> np.ndarray:
+    """For each row, whether its station has a monitor of particles in service."""
+    in_service = [monitor.is_in_service(step) & (name in PARTICLES) for name, monitor in monitors.items()]
+    return np.asarray(np.any(in_service, axis=0))
+
+
+def failed_rows(
+    monitors: dict[str, Monitor], means: pl.DataFrame, step: timedelta, is_suspect: np.ndarray, is_live: bool
+) -> dict[str, np.ndarray]:
+    """The rows, other than the suspect, that get no class because a monitor has failed, by the warning for them.
+
+    A gas's monitor takes no class away: the row is rated without it, and `partial_classes` says so.
+    """
+    failures = {}
+    is_open = ~is_suspect
+    for name, monitor in monitors.items():
+        if name not in PARTICLES:
+            continue
+        is_failed = is_open & monitor.ends_impossible(reach(step))
+        if not is_live:
+            # In the record, an impossible reading is a missing one for as long as its pollutant has a mean.
+            is_failed &= _lacks_only(means, name)
+        failures[f"no class{{at}}, where the newest {name} reading is impossible; check the feed"] = is_failed
+        is_open &= ~is_failed
+    if is_live and LEADING in monitors:
+        note = f"no class{{at}}, as {LEADING} has too few recent readings for its mean; check the sensor"
+        failures[note] = is_open & monitors[LEADING].is_in_service(step) & _lacks_only(means, LEADING)
+    return failures
+
+
+def partial_classes(monitors: dict[str, Monitor], means: pl.DataFrame) -> dict[str, np.ndarray]:
+    """The rows that are rated without a pollutant that their station has measured, by the warning for them."""
+    return {
+        f"some classes{{at}} leave out {name}, which has too few readings, so they may be too good": (
+            _lacks_only(means, name) & np.isfinite(monitor.since_any)
+        )
+        for name, monitor in monitors.items()
+    }
+
+
+def _lacks_only(means: pl.DataFrame, name: str) -> np.ndarray:
+    """Whether a row has some mean, but none of this pollutant."""
+    return means.select(pl.col(name).is_null() & pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+
+
+def reading_times(table: Table, monitors: dict[str, Monitor], means: pl.DataFrame, rows: np.ndarray) -> pl.Series:
+    """When the reading behind each of these rows' class was taken. A mean outlasts its newest reading by hours."""
+    ages = pl.DataFrame({name: monitor.since_possible[rows] for name, monitor in monitors.items()})
+    ages = ages.select(pl.when(means[name].gather(rows).is_not_null()).then(name) for name in monitors)
+    leading = [LEADING] if LEADING in monitors else []
+    age = ages.select(pl.coalesce(*leading, pl.max_horizontal(pl.all()), 0)).to_series().to_numpy()
+    # A calendar day's mean can stand on a row that comes before the day's first reading.
+    return table.frame["time"].gather(rows - np.nan_to_num(age, posinf=0).astype(np.int64))

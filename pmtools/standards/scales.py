@@ -6,35 +6,17 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from pmtools.errors import UsageError, listing, suggestion
-from pmtools.table.schema import POLLUTANTS
 
 CONCENTRATION_DECIMALS = 6
 # Half of the sixth decimal. A mean of exactly 35.5 must not change class by float noise.
 FLOAT_NOISE = 5e-7
 MAX_LIMITS = 30
-
-
-class PollutantTable(TypedDict):
-    """One pollutant's entry in a standard, as TOML gives it. All figures are in µg/m³."""
-
-    # The top of each class but the last.
-    limits: list[float]
-    # Further concentrations, within the last class, at which the index has a knot.
-    beyond: NotRequired[list[float]]
-    # Likewise within the other classes.
-    within: NotRequired[list[float]]
-    # A mean is first cut down to a multiple of this. It is also the `step`, unless that is given.
-    truncate: NotRequired[float]
-    # A mean is first rounded to a multiple of this, with halves going to the even one.
-    round: NotRequired[float]
-    # Each band of the index starts this far above the top of the one before.
-    step: NotRequired[float]
 
 
 @cache
@@ -73,45 +55,9 @@ def parse_scale(text: str) -> str:
     return "_".join(map(spell_number, limits))
 
 
-def _table(scale: str, pollutant: str) -> PollutantTable:
-    if scale not in standards():
-        return {"limits": [float(limit) for limit in scale.split("_")]}
-    definition = standards()[scale]
-    if pollutant not in POLLUTANTS or pollutant not in definition:
-        raise UsageError(f"scale {scale} has no classes for {pollutant}; give limits instead, such as --scale 37,50")
-    table: PollutantTable = definition[pollutant]
-    return table
-
-
-def class_limits(scale: str, pollutant: str) -> list[float]:
-    """The top of each class but the last, as published."""
-    return list(_table(scale, pollutant)["limits"])
-
-
-def class_edges(scale: str, pollutant: str) -> list[float]:
-    """The values that a concentration must exceed to enter each class after the first."""
-    return table_edges(_table(scale, pollutant))
-
-
-def table_edges(table: PollutantTable) -> list[float]:
-    """`class_edges` of one pollutant's entry in a standard."""
-    if "round" in table:
-        return [_last_to_round_within(limit, table["round"]) for limit in table["limits"]]
-    # Where means are truncated to 0.1, a limit of 9.0 holds everything below 9.1.
-    margin = table["truncate"] - FLOAT_NOISE if "truncate" in table else FLOAT_NOISE
-    return [limit + margin for limit in table["limits"]]
-
-
-def _last_to_round_within(limit: float, precision: float) -> float:
-    """Halves go to the even number, so a limit of 60 holds 60.5, but one of 35 does not hold 35.5."""
-    multiple = math.floor(limit / precision + FLOAT_NOISE)
-    half_above = (multiple + 0.5) * precision
-    return half_above + FLOAT_NOISE if multiple % 2 == 0 else half_above - FLOAT_NOISE
-
-
-def band_tops(table: PollutantTable) -> list[float]:
-    """The concentration at each of a standard's knots."""
-    return sorted([*table["limits"], *table.get("within", []), *table.get("beyond", [])])
+def plain_limits(scale: str) -> list[float]:
+    """Those of a scale that is no standard, as `parse_scale` spells it."""
+    return [float(limit) for limit in scale.split("_")]
 
 
 def classify(concentration: pl.Expr, edges: Sequence[float]) -> pl.Expr:

@@ -14,7 +14,16 @@ COVERAGE = 0.75
 # These are summed over a period, not averaged.
 TOTALS = ("rain", "sunshine", "evap")
 # What `pmtools aqi` adds.
-AQI_COLUMNS = ("aqi", "aqi_class", "aqi_label", "aqi_colour", "aqi_pollutant", "aqi_concentration", "aqi_standard")
+AQI_COLUMNS = (
+    "aqi",
+    "aqi_class",
+    "aqi_label",
+    "aqi_colour",
+    "aqi_pollutant",
+    "aqi_concentration",
+    "aqi_inputs",
+    "aqi_standard",
+)
 
 _VALUES_NEEDED = "_values_needed"
 

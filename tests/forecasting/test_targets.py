@@ -207,7 +207,7 @@ def test_the_readers_of_forecasts_keep_targets_apart(together):
     exceeded = table("pmtools evaluate f.parquet --pool --exceed 40 --target pm10")
     assert exceeded["events"].item() == (pm10["observed"] > 40).sum() > 0
 
-    assert "--target pm10,pm25" in error("pmtools aqi f.parquet --standard th-2018")
+    assert "--target pm25" in error("pmtools aqi f.parquet --standard my-api")
     rated = table("pmtools aqi f.parquet --standard th-2018 --averaging hour --target pm10,pm25")
     assert set(rated["target"]) == {"pm25", "pm10"}
     pm10.write_parquet("pm10.parquet")

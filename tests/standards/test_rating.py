@@ -120,7 +120,7 @@ def test_people_see_that_thailands_top_is_open():
 def test_an_all_zero_window_is_good_and_an_empty_one_is_nothing():
     result = rated("us-2024", observations(pm25=[0, 0, 0, None, None]))
     assert result["aqi"].to_list() == [None, 0, 0, 0, None]
-    assert result.select(pl.col("^aqi.*$")).row(-1) == (*[None] * 6, "us-2024")
+    assert result.select(pl.col("^aqi.*$")).row(-1) == (*[None] * 7, "us-2024")
 
 
 def test_float_noise_does_not_move_a_day_down_a_class():

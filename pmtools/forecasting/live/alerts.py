@@ -10,7 +10,8 @@ from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
 from pmtools.scoring.exceedances.rule import WarningRule
 from pmtools.scoring.published import UNTRUSTED
-from pmtools.standards.scales import class_limits, spell_number
+from pmtools.standards.classing import class_limits
+from pmtools.standards.scales import spell_number
 from pmtools.table.clock import ASK_FOR_ZONE
 
 
@@ -71,7 +72,7 @@ class Alert:
         if not self.trained.is_classifier:
             return WarningRule(self.limit, self.probability)
         task = self.trained.task
-        limits = class_limits(str(task.scale), task.pollutant)
+        limits = class_limits(str(task.scale), task.pollutant, task.day_hours)
         if self.limit not in limits:
             choices = listing(map(spell_number, limits), 30)
             raise UsageError(f"{self.trained.name} gives classes only, so --alert takes one of their limits: {choices}")

@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from pmtools.ingest.providers.description import MEASURED_AS, Provider, Variable
 from pmtools.ingest.spelling import fold, split_note
-from pmtools.ingest.units import MOLAR_MASS, conversion, is_unit
+from pmtools.ingest.units import conversion, is_unit
+from pmtools.table.gases import MOLAR_MASS
 from pmtools.table.resampling import TOTALS
 from pmtools.table.schema import POLLUTANTS
 

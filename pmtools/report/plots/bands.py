@@ -10,8 +10,11 @@ import polars as pl
 from pmtools.errors import UsageError, listing
 from pmtools.features.names import parse
 from pmtools.report.labels import target_of, target_recipes
+from pmtools.standards.averaging import is_single_hour
+from pmtools.standards.classing import breakpoints_for
 from pmtools.standards.index import load_standard
-from pmtools.standards.scales import spell_number, standards, table_edges
+from pmtools.standards.scales import spell_number, standards
+from pmtools.table.steps import HOUR
 
 # What --scale takes to leave the classes out.
 NO_SCALE = "none"
@@ -47,12 +50,12 @@ class Bands:
         is_plain_limits = standard.name not in standards() and not _is_file_name(scale)
         # Plain limits are the same whatever they are applied to, so any pollutant's will do.
         pollutant = "pm25" if is_plain_limits else parse(column).source
-        table = standard.pollutants.get(pollutant)
-        if not table:
+        if pollutant not in standard.pollutants:
             what = column or "forecasts without a `target` column"
             raise UsageError(f"scale {scale} has no classes for {what}; give limits instead, such as --scale 37,50")
 
-        spans = _spans(table["limits"])
+        table = breakpoints_for(standard, pollutant, parse(column).day_hours(HOUR))
+        spans = _spans(table.class_tops)
         numbers = range(1, len(spans) + 1)
         labels = standard.labels or [f"Class {number}" for number in numbers]
         colours = standard.colours or _yellow_to_red(len(spans))
@@ -60,9 +63,10 @@ class Bands:
         return cls(
             scale=standard.name,
             title="Classes" if is_plain_limits else title,
-            edges=table_edges(table),
-            classes=[Band(*fields) for fields in zip(numbers, labels, spans, colours, strict=True)],
-            rates_single_hours=is_plain_limits or standard.averaging == "hour",
+            edges=table.edges,
+            # A gas's table may end before the standard's last class.
+            classes=[Band(*fields) for fields in zip(numbers, labels, spans, colours, strict=False)],
+            rates_single_hours=is_plain_limits or is_single_hour(standard, pollutant),
         )
 
 

@@ -211,11 +211,9 @@ def _observed_in_table(forecasts: pl.DataFrame, observations: pl.DataFrame, band
 
     needs_daily_means = table.step < target.step
     steps = []
-    if needs_daily_means:
-        steps.append("daily")
     if bands and _has_only_classes(forecasts):
         steps.append(f"class_{bands.scale}")
-    column = extend(target.measured, *steps)
+    column = extend(target.column_at(table.step), *steps)
     observed = derive(table, [column]).frame.select("station", "time", observed=column)
     if needs_daily_means:
         # Every hour holds its day's mean, and one point a day is enough.

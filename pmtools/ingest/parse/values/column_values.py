@@ -216,8 +216,10 @@ def _index_to_concentrations(index: np.ndarray, measurement: str, context: FileC
             "or us-2024 if its publisher has moved to that scale"
         )
     standard = load_standard(context.options.invert)
-    context.warn(f"{' and '.join(standard.pollutants)} are approximate, from rounded AQI values; the rest was left out")
-    if measurement not in standard.pollutants:
+    # Publishers differ in which of a gas's tables and means they use.
+    invertible = [name for name, table in standard.pollutants.items() if table.hours is None]
+    context.warn(f"{' and '.join(invertible)} are approximate, from rounded AQI values; the rest was left out")
+    if measurement not in invertible:
         return _without(index, np.full(len(index), True), _NOT_INVERTED, measurement, context)
     concentrations = standard.concentration(pl.lit(pl.Series(index, nan_to_null=True)), measurement)
     values = pl.select(concentrations).to_series().to_numpy()
