@@ -16,8 +16,10 @@ from pmtools.scoring.exceedances.limits import Limits
 from pmtools.scoring.exceedances.scores import warning_scores
 from pmtools.scoring.scorable import scorable
 from pmtools.scoring.verification import with_observations
+from pmtools.standards.classing import breakpoints_for
 from pmtools.standards.index import load_standard
 from pmtools.table.source import Source
+from pmtools.table.steps import HOUR
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,9 @@ def limits_in(forecasts: pl.DataFrame, bands: Bands | None) -> Limits | None:
     if limits is None and bands:
         standard = load_standard(bands.scale)
         harmless_classes = sum(health in ("good", "moderate") for health in standard.health)
-        table = standard.pollutants.get(parse(target_of(forecasts)).source)
-        if table and 0 < harmless_classes <= len(table["limits"]):
-            limits = Limits.of(table["limits"][harmless_classes - 1])
+        target = parse(target_of(forecasts))
+        if harmless_classes and target.source in standard.pollutants:
+            tops = breakpoints_for(standard, target.source, target.day_hours(HOUR)).class_tops
+            if harmless_classes <= len(tops):
+                limits = Limits.of(tops[harmless_classes - 1])
     return limits

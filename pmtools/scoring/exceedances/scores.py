@@ -11,7 +11,9 @@ from pmtools.scoring.exceedances.episodes import DAY_BEFORE, with_day_before
 from pmtools.scoring.exceedances.rule import WarningRule
 from pmtools.scoring.metrics import Scores, beside_baselines
 from pmtools.scoring.scorable import Scorable
-from pmtools.standards.scales import class_edges, class_limits, classify, spell_number
+from pmtools.standards.classing import class_edges, class_limits
+from pmtools.standards.scales import classify, spell_number
+from pmtools.table.steps import DAY, HOUR
 
 
 def warning_scores(table: Scorable, rules: list[WarningRule]) -> pl.DataFrame:
@@ -23,10 +25,12 @@ def warning_scores(table: Scorable, rules: list[WarningRule]) -> pl.DataFrame:
     return pl.concat([_score_rule(table, rows, _fitted(rule, table)) for rule in rules], how="diagonal_relaxed")
 
 
-def _scale_of(table: Scorable) -> tuple[str, str] | None:
-    """The scale of the table's classes, and their pollutant."""
-    recipe = parse(table.model_groups[0].target or "")
-    return next(((step.argument, recipe.source) for step in recipe.steps if step.kind == "class"), None)
+def _scale_of(table: Scorable) -> tuple[str, str, int | None] | None:
+    """The scale of the table's classes, their pollutant, and the `day_hours` of what they class."""
+    group = table.model_groups[0]
+    recipe = parse(group.target or "")
+    day_hours = recipe.day_hours(DAY if group.counts_days else HOUR)
+    return next(((step.argument, recipe.source, day_hours) for step in recipe.steps if step.kind == "class"), None)
 
 
 def _fitted(rule: WarningRule, table: Scorable) -> WarningRule:
