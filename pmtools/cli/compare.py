@@ -27,13 +27,19 @@ from pmtools.flags import as_list
 
 def command(
     words: Annotated[
-        list[str],
+        list[str] | None,
         Argument(
-            metavar="MODEL... [FILE]...",
-            help="Names, variants such as svr:kernel=poly:degree=2, or model files; then tables. Default: stdin.",
+            metavar="[MODEL]... [FILE]...",
+            help="Names, variants or model files; then tables of observations or forecasts. Default: stdin.",
             autocompletion=model_names,
         ),
-    ],
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="MODEL", help="Test every model against this one. Default: the winner.")
+    ] = None,
+    metrics: Annotated[
+        str | None, Option(metavar="NAMES", help="Keep only these scores, beside the interval and the p-value.")
+    ] = None,
     target: Target = None,
     horizon: Horizon = None,
     scale: Scale = None,
@@ -69,14 +75,16 @@ def command(
     output: Output = None,
     to: To = None,
 ) -> None:
-    """Rank models on the same rows, beside the baselines.
+    """Rank models or forecast tables on the same rows, beside the baselines.
 
-    The winner is chosen on validation rows. `lead` is how far it beats each other model on test rows,
-    with a 95% interval. An interrupted comparison resumes when it is run again.
+    Models fitted here are ranked on validation rows. `lead` is how far the winner beats each other model on test
+    rows, with a 95% interval and a Diebold-Mariano p-value; `p_holm` allows for the number of models. With --against,
+    `gain` is how far each beats that one. An interrupted comparison resumes when it is run again.
 
     \b
     pmtools compare rf xgb svr --horizon 0 --features weather --test 20% daily.csv
     pmtools compare xgb anfis:clusters=2 --folds 3 --save best.model daily.csv
+    pmtools compare forecast.csv --against persistence --metrics rmse,mae,skill
     """
     from pmtools.cli.output import emit
     from pmtools.features.request import Request
@@ -86,8 +94,11 @@ def command(
     from pmtools.studies.candidates import is_model
     from pmtools.studies.comparison import check_destinations, run_comparison
     from pmtools.studies.plan import Plan
+    from pmtools.studies.ranking.entrants import named_files
+    from pmtools.studies.results import Results
     from pmtools.table.inputs import InputFiles
 
+    words = words or []
     models = [word for word in words if is_model(word)]
     files = [Path(word) for word in words if word not in models]
     request = Request(target, horizon, scale, as_list(features), months, daily, as_list(future))
@@ -107,9 +118,11 @@ def command(
     check_destinations(output or Path("-"), save, forecasts)
     with run_comparison(
         models,
-        InputFiles(files),
+        named_files(files),
         request,
         plan,
+        against=against,
+        metrics=metrics,
         guidance=InputFiles([guidance]) if guidance else None,
         settings=parse_assignments(settings or []),
         paper=paper,
@@ -120,7 +133,7 @@ def command(
     ) as results:
         if forecasts:
             emit(results.forecasts(), forecasts, None)
-        if save:
+        if save and isinstance(results, Results):
             container.save(results.winning_model(), save)
         emit(results.leaderboard, output, to)
         log.info(results.verdict())

@@ -22,6 +22,11 @@ def quantity_of(target: str) -> str:
     return parse(target).without("class").name
 
 
+def scale_of(target: str) -> str | None:
+    """The scale that a target such as `pm25:class_th-2023` names."""
+    return next((step.argument for step in parse(target).steps if step.kind == "class"), None)
+
+
 def of_targets(table: Source, asked: str | None) -> Source:
     """The rows of the targets that are asked for. Without any, all rows."""
     if not asked:

@@ -113,7 +113,7 @@ def _score_part(table: Scorable, limits: Limits | None, per_class: bool) -> pl.D
     if table.has("forecast"):
         rows = _with_group_means(table)
         wanted |= _concentration_scores(table)
-        wanted |= _quantile_scores(table)
+        wanted |= quantile_scores(table.columns)
     if table.has("class", "observed_class"):
         wanted |= _class_scores(table, per_class)
     result = table.collect(rows.group_by(table.keys).agg(**wanted))
@@ -156,15 +156,16 @@ def _concentration_scores(table: Scorable) -> Scores:
     return wanted
 
 
-def _quantile_scores(table: Scorable) -> Scores:
+def quantile_scores(columns: list[str]) -> Scores:
+    """Those that forecasts with these columns can have."""
     wanted: Scores = {}
-    if table.has("q10", "q90"):
+    if "q10" in columns and "q90" in columns:
         wanted["coverage"] = metrics.coverage(pl.col("q10"), pl.col("q90"), OBSERVED)
-    names = [name for name in table.columns if re.fullmatch(r"q\d+(\.\d+)?", name)]
+    names = [name for name in columns if re.fullmatch(r"q\d+(\.\d+)?", name)]
     quantiles = {float(name.removeprefix("q")) / 100: pl.col(name) for name in names}
     if quantiles:
         wanted["pinball"] = metrics.pinball(quantiles, OBSERVED)
-    if quantiles and table.has("baseline"):
+    if quantiles and "baseline" in columns:
         # The baseline is a single number, so it stands for every quantile.
         wanted["baseline_pinball"] = metrics.pinball(dict.fromkeys(quantiles, BASELINE), OBSERVED)
     return wanted

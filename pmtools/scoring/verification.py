@@ -100,13 +100,9 @@ def _verify(rows: pl.DataFrame, archive: Table, target: Target, first_issue: dat
     history = known_periods.group_by("station").agg(_mean=observed.mean(), _mean_change=observed.diff().abs().mean())
     rows = rows.join(history, on="station", how="left", maintain_order="left")
 
-    if "horizon" in rows.columns and "issued" not in rows.columns:
-        rows = rows.with_columns(issued=TIME - HORIZON.cast(pl.Int64) * target.step)
+    rows = with_issue_and_horizon(rows, target.step)
     if "issued" in rows.columns:
         rows = _with_baseline(rows, truth, archive.step, target)
-    if "issued" in rows.columns and "horizon" not in rows.columns:
-        lead_seconds = (TIME - ISSUED.dt.truncate(target.step)).dt.total_seconds()
-        rows = rows.with_columns(horizon=lead_seconds // int(target.step.total_seconds()))
     if "mase_scale" in rows.columns:
         rows = rows.cast({"mase_scale": pl.Float64})
     rows = _unless_published(rows, "mase_scale", pl.col("_mean_change")).drop("_mean", "_mean_change")
@@ -116,6 +112,16 @@ def _verify(rows: pl.DataFrame, archive: Table, target: Target, first_issue: dat
         for name, concentration in _CLASSIFIED.items():
             if concentration in rows.columns:
                 rows = _unless_published(rows, name, classify(pl.col(concentration), edges))
+    return rows
+
+
+def with_issue_and_horizon(rows: pl.DataFrame, step: timedelta) -> pl.DataFrame:
+    """A table that has one of `issued` and `horizon` gains the other."""
+    if "horizon" in rows.columns and "issued" not in rows.columns:
+        return rows.with_columns(issued=TIME - HORIZON.cast(pl.Int64) * step)
+    if "issued" in rows.columns and "horizon" not in rows.columns:
+        lead_seconds = (TIME - ISSUED.dt.truncate(step)).dt.total_seconds()
+        return rows.with_columns(horizon=lead_seconds // int(step.total_seconds()))
     return rows
 
 

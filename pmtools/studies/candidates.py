@@ -47,8 +47,6 @@ def parse_candidates(
 
     A `shared` setting goes to each model that has it. `target` chooses from a file that has several.
     """
-    if not words:
-        raise UsageError("name the models to compare, such as `pmtools compare rf xgb`; see `pmtools models`")
     shared = shared or {}
     candidates = [_parse_candidate(word, shared, target) for word in dict.fromkeys([*words, *BASELINES])]
 

@@ -1,7 +1,7 @@
-"""`pmtools compare`: fit many models to one task, and rank them on the same rows."""
+"""`pmtools compare`: fit many models to one task, or take their forecasts, and rank them on the same rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import polars as pl
 from pmtools.errors import UsageError, listing
 from pmtools.features.request import Request
 from pmtools.features.task import Task
+from pmtools.flags import Names, as_list
 from pmtools.forecasting.model_file import container
 from pmtools.forecasting.trained import POOLED, Trained
 from pmtools.models.baselines import PersistenceState
@@ -22,12 +23,18 @@ from pmtools.studies.entries import fit_entries, make_entries
 from pmtools.studies.journal import journal_for
 from pmtools.studies.measure import Measure
 from pmtools.studies.plan import Plan, make_folds
+from pmtools.studies.ranking.columns import check_metrics
+from pmtools.studies.ranking.entrants import Tables, sort_out
+from pmtools.studies.ranking.leaderboard import BoardOptions
+from pmtools.studies.ranking.leads import warn_if_too_short
+from pmtools.studies.ranking.tables import TableResults, task_of_tables
 from pmtools.studies.results import Results
 from pmtools.studies.trials import Study
 from pmtools.table.files.formats import choose_format
 from pmtools.table.files.write import check_writable, write
 from pmtools.table.grid import Table
-from pmtools.table.inputs import AnyTable, as_guidance, as_source
+from pmtools.table.inputs import AnyTable, as_guidance
+from pmtools.table.source import Source
 
 # Names such as "rf", variants such as "svr:kernel=poly", and the paths of model files: a list of them, or just one.
 Models = Sequence[str | Path] | str | Path
@@ -35,10 +42,12 @@ Models = Sequence[str | Path] | str | Path
 
 def compare(
     models: Models,
-    observations: AnyTable,
+    observations: Tables,
     request: Request | None = None,
     plan: Plan | None = None,
     *,
+    against: str | None = None,
+    metrics: Names = None,
     guidance: AnyTable | None = None,
     settings: Mapping[str, Any] | None = None,
     paper: bool = False,
@@ -50,6 +59,7 @@ def compare(
 ) -> pl.DataFrame:
     """The leaderboard of these models, beside the baselines.
 
+    In place of `observations` there may be a forecast table, or a dict of tables of either kind by name.
     The keywords are those flags of `pmtools compare` that `request` and `plan` do not hold. `settings` is `--set`.
     """
     model_path = Path(save) if save else None
@@ -60,6 +70,8 @@ def compare(
         observations,
         request,
         plan,
+        against=against,
+        metrics=metrics,
         guidance=guidance,
         settings=settings,
         paper=paper,
@@ -70,7 +82,7 @@ def compare(
     ) as results:
         if forecasts_path:
             write(results.forecasts(), forecasts_path, choose_format(None, forecasts_path, "csv"))
-        if model_path:
+        if model_path and isinstance(results, Results):
             container.save(results.winning_model(), model_path)
         return results.leaderboard
 
@@ -78,10 +90,12 @@ def compare(
 @contextmanager
 def run_comparison(
     models: Models,
-    observations: AnyTable,
+    observations: Tables,
     request: Request | None = None,
     plan: Plan | None = None,
     *,
+    against: str | None = None,
+    metrics: Names = None,
     guidance: AnyTable | None = None,
     settings: Mapping[str, Any] | None = None,
     paper: bool = False,
@@ -89,7 +103,7 @@ def run_comparison(
     no_times: bool = False,
     scheduler: str | None = None,
     keep_winner: bool = False,
-) -> Iterator[Results]:
+) -> Iterator[Results | TableResults]:
     """Run a comparison, or resume it. Both `compare` and the command line come through here.
 
     The fits stay on disk until the `with` block has ended well, so none is lost if writing the results fails.
@@ -98,19 +112,59 @@ def run_comparison(
     if isinstance(models, str | Path):
         models = [models]
     plan = plan or Plan()
+    request = request or Request()
+    options = BoardOptions(against, as_list(metrics), plan.seed)
+    check_metrics(options.metrics)
     shared = _shared_settings(settings or {}, paper, device)
-    candidates = parse_candidates([str(model) for model in models], shared, request.target if request else None)
-    measure = Measure.for_models(candidate.name for candidate in candidates)
+    words = [str(model) for model in models]
+    candidates = parse_candidates(words, shared, request.target) if words else []
 
-    with connected(scheduler):
-        table = as_source(observations).table()
-        request, task = common_task(candidates, request or Request(), table)
-        study = _make_study(table, task, candidates, plan, keep_winner)
-        study = replace(study, guidance=_shared_guidance(guidance, task, candidates))
-        with journal_for(study) as journal:
+    with connected(scheduler), ExitStack() as open_journals:
+        source, tables = sort_out(observations)
+        if keep_winner and tables:
+            raise UsageError("a forecast table holds no model that could be saved; drop --save")
+
+        def fitted(request: Request, options: BoardOptions) -> Results:
+            if source is None:
+                raise UsageError(f"{listing(words)} must forecast from observations; add their table to the arguments")
+            table = source.table()
+            request, task = common_task(candidates, request, table)
+            study = _make_study(table, task, candidates, plan, keep_winner)
+            study = replace(study, guidance=_shared_guidance(guidance, task, candidates))
+            journal = open_journals.enter_context(journal_for(study))
             entries = make_entries(study, candidates, request, task, plan)
+            # A wrong name is refused before the wait for the fits.
+            options.position_of_against([entry.label for entry in entries])
+            measure = Measure.for_models(candidate.name for candidate in candidates)
             entries = fit_entries(journal, entries, plan, measure)
-            yield Results(journal, entries, task, plan, measure, with_times=not no_times)
+            return Results(journal, entries, task, plan, measure, options, with_times=not no_times)
+
+        results: Results | TableResults
+        if candidates and not tables:
+            results = fitted(request, options)
+        elif candidates:
+            own = fitted(task_of_tables(tables, request), BoardOptions())
+            tables["fitted here"] = Source(pl.concat(own.forecasts()))
+            results = TableResults(tables, source, request, options)
+        else:
+            _check_without_models(tables, request, plan, has_settings=bool(shared) or guidance is not None)
+            results = TableResults(tables, source, request, options)
+        warn_if_too_short(results.leaderboard)
+        yield results
+
+
+def _check_without_models(tables: Mapping[str, Source], request: Request, plan: Plan, has_settings: bool) -> None:
+    if not tables:
+        raise UsageError(
+            "name the models to compare, such as `pmtools compare rf xgb`, or give forecast tables; "
+            "see `pmtools models`"
+        )
+    is_plain_request = request == Request(request.target, request.horizon, request.scale)
+    if has_settings or not is_plain_request or plan != Plan(seed=plan.seed):
+        raise UsageError(
+            "these forecasts are made already, so drop the flags for fitting and testing models; "
+            "--target, --horizon, --scale, --against and --metrics still apply"
+        )
 
 
 def check_destinations(*paths: Path | None) -> None:

@@ -14,12 +14,22 @@ from pmtools.forecasting.model_file.container import from_bytes
 from pmtools.forecasting.targets.bundle import by_target
 from pmtools.forecasting.trained import Trained
 from pmtools.progress import log
+from pmtools.scoring.baselines import PERSISTENCE, TRAINING_MEAN, table_baseline
 from pmtools.studies.entries import Entry, select_features, with_features
 from pmtools.studies.folds import Fold
 from pmtools.studies.journal import Journal, journal_for
-from pmtools.studies.leaderboard import Forecasts, on_shared_rows, rank_entries, score_fold
 from pmtools.studies.measure import Measure
 from pmtools.studies.plan import Plan
+from pmtools.studies.ranking.columns import keep_metrics
+from pmtools.studies.ranking.leaderboard import (
+    BoardOptions,
+    Contest,
+    Forecasts,
+    on_shared_rows,
+    rank_entries,
+    score_fold,
+)
+from pmtools.studies.ranking.leads import verdict
 from pmtools.studies.search import spell_settings, tuned
 from pmtools.studies.trials import Stage
 
@@ -28,7 +38,14 @@ class Results:
     """Forecasts and models are read from the journal, so they can be had only while that is open."""
 
     def __init__(
-        self, journal: Journal, entries: Sequence[Entry], task: Task, plan: Plan, measure: Measure, with_times: bool
+        self,
+        journal: Journal,
+        entries: Sequence[Entry],
+        task: Task,
+        plan: Plan,
+        measure: Measure,
+        options: BoardOptions,
+        with_times: bool,
     ) -> None:
         self._journal = journal
         self._study = journal.study
@@ -36,27 +53,13 @@ class Results:
         self._plan = plan
         self._measure = measure
         self._scored = {entry.label: entry for entry in entries if not entry.error}
-        scores = self._scores()
+        scores = self._scores(options)
         self._winner = self._scored[scores["entry"][0]]
-        self.leaderboard = self._lay_out(entries, scores, with_times)
+        self._whole_board = self._lay_out(entries, scores, with_times)
+        self.leaderboard = keep_metrics(self._whole_board, options.metrics)
 
     def verdict(self) -> str:
-        """A sentence that names the winner, and says whether its lead over the next is real."""
-        stage = Stage.VALIDATION if self._study.has_validation else Stage.TEST
-        sentence = f"{self._winner.label} has the best {stage} {self._measure.score_name}"
-        if len(self._scored) < 2:
-            return sentence
-        second = self.leaderboard.row(1, named=True)
-        sentence += f"; its test lead over the next, {second['model']}, is {second['lead']:.3g}"
-        if second["lead_low"] is None:
-            return f"{sentence}, on too short a test to say whether that is real"
-        if second["lead_is_real"]:
-            judgement = "real"
-        elif second["lead_high"] < 0:
-            judgement = "a real loss"
-        else:
-            judgement = "within chance"
-        return f"{sentence} (95% interval {second['lead_low']:.3g} to {second['lead_high']:.3g}): {judgement}"
+        return verdict(self._whole_board, self._measure)
 
     def forecasts(self) -> Iterator[pl.DataFrame]:
         """Every entry's forecast table on the shared test rows, as batches that all have the same columns."""
@@ -103,13 +106,25 @@ class Results:
             for label, entry in self._scored.items()
         }
 
-    def _scores(self) -> pl.DataFrame:
+    def _scores(self, options: BoardOptions) -> pl.DataFrame:
+        task = self._task
+        of_forecasts = PERSISTENCE if task.is_ahead.any() else None
+        of_estimates = None if task.is_ahead.all() else TRAINING_MEAN
+        contest = Contest(
+            self._measure,
+            classes=range(1, len(task.edges) + 2) if task.scale else (),
+            longest_horizon=task.horizons[-1] * task.period.length,
+            baseline=table_baseline(of_forecasts, of_estimates),
+            options=options,
+        )
         folds = []
         for fold in range(len(self._study.folds)):
-            tests = self._fold_forecasts(fold, Stage.TEST)
-            validations = self._fold_forecasts(fold, Stage.VALIDATION) if self._study.has_validation else None
-            folds.append(score_fold(tests, validations, self._task, self._measure))
-        return rank_entries(folds, self._task, self._measure, self._plan.seed)
+            tests = on_shared_rows(self._fold_forecasts(fold, Stage.TEST))
+            validations = None
+            if self._study.has_validation:
+                validations = on_shared_rows(self._fold_forecasts(fold, Stage.VALIDATION))
+            folds.append(score_fold(tests, validations, contest))
+        return rank_entries(folds, contest)
 
     def _lay_out(self, entries: Sequence[Entry], scores: pl.DataFrame, with_times: bool) -> pl.DataFrame:
         """Put each entry's name before its scores, and its notes after them. Entries that failed come last."""

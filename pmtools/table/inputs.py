@@ -44,7 +44,7 @@ AnyTable = pl.DataFrame | Table | Source | InputFiles
 
 def as_source(table: AnyTable) -> Source:
     """Every command opens its tables here, so none of them sees an impossible reading."""
-    return gated(_opened(table))
+    return gated(opened(table))
 
 
 def as_guidance(table: AnyTable | None, step: timedelta) -> Guidance | None:
@@ -52,7 +52,8 @@ def as_guidance(table: AnyTable | None, step: timedelta) -> Guidance | None:
     return None if table is None else Guidance.of(as_source(table), step)
 
 
-def _opened(table: AnyTable) -> Source:
+def opened(table: AnyTable) -> Source:
+    """The table before the gate, for a look at its columns."""
     if isinstance(table, InputFiles):
         return table.source
     if isinstance(table, Source):

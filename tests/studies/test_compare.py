@@ -17,12 +17,12 @@ from pmtools.forecasting.training import task_for
 from pmtools.models.mlr import Mlr
 from pmtools.models.registry import MODELS
 from pmtools.scoring.evaluation import evaluate
-from pmtools.studies.bootstrap import Blocks, bootstrap_leads
 from pmtools.studies.candidates import parse_candidates
 from pmtools.studies.comparison import compare, run_comparison
 from pmtools.studies.folds import repeated_folds, rolling_folds
 from pmtools.studies.measure import Measure
 from pmtools.studies.plan import Plan
+from pmtools.studies.ranking.bootstrap import Blocks, bootstrap_leads
 from pmtools.studies.search import best_settings, draws
 from pmtools.studies.training import train
 from pmtools.table.grid import Table

@@ -40,15 +40,19 @@ _DUPLICATE_SUFFIX = "_duplicated_0"
 
 def read(paths: Sequence[Path] | None) -> Source:
     """Open tables as one. No paths means stdin."""
-    sources = [_read_one(Path(path)) for path in paths or [STDIN]]
+    return joined([_read_one(Path(path)) for path in paths or [STDIN]])
+
+
+def joined(sources: Sequence[Source]) -> Source:
+    """One table after the other."""
     first = sources[0]
     if len(sources) == 1:
         return first
     with reading("the input", "the files' columns must agree"):
-        joined = pl.concat([source.data.lazy() for source in sources], how="diagonal_relaxed")
+        rows = pl.concat([source.data.lazy() for source in sources], how="diagonal_relaxed")
         if all(isinstance(source.data, pl.DataFrame) for source in sources):
-            return Source(joined.collect(), first.format)
-        return Source(joined, first.format)
+            return Source(rows.collect(), first.format)
+        return Source(rows, first.format)
 
 
 def _read_one(path: Path) -> Source:

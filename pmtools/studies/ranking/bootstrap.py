@@ -37,7 +37,7 @@ class Blocks:
 
 @dataclass(frozen=True)
 class Leads:
-    """Each (entries,): by how much an entry's loss exceeds the winner's, and the ends of the interval of that."""
+    """Each (entries,): by how much an entry's loss exceeds the reference's, and the ends of the interval of that."""
 
     observed: np.ndarray
     # NaN where there are too few blocks.
@@ -45,15 +45,15 @@ class Leads:
     high: np.ndarray
 
 
-def bootstrap_leads(blocks: Blocks, measure: Measure, seed: int) -> Leads:
-    """The winner's lead over each entry, with its confidence interval."""
+def bootstrap_leads(blocks: Blocks, measure: Measure, seed: int, reference: int = 0) -> Leads:
+    """The lead of the entry at the position `reference` over each entry, with its confidence interval."""
     entry_count, _, block_count = blocks.losses.shape
     # (blocks, 1 + resamples): how often each block is taken. The test as it was comes first, with every block once.
     resamples = np.random.default_rng(seed).multinomial(block_count, np.full(block_count, 1 / block_count), RESAMPLES)
     weights = np.column_stack([np.ones(block_count), resamples.T])
 
     losses = _weighted_losses(blocks, weights, measure)
-    leads = losses - losses[0]
+    leads = losses - losses[reference]
     observed = leads[:, 0]
     resampled = leads[:, 1:]
     if block_count < MIN_BLOCKS:

@@ -1,27 +1,59 @@
 """Score every entry on the rows that they all forecast, and rank them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import polars as pl
 
-from pmtools.errors import DataError
-from pmtools.features.task import Task
-from pmtools.scoring import metrics
-from pmtools.scoring.baselines import PERSISTENCE, TRAINING_MEAN, table_baseline
-from pmtools.scoring.evaluation import BASELINE, CLASS, FORECAST, OBSERVED, OBSERVED_CLASS, SIGNIFICANT_DIGITS
-from pmtools.studies.bootstrap import bootstrap_leads, sum_by_block
+from pmtools.errors import DataError, UsageError, listing, suggestion
+from pmtools.scoring.evaluation import SIGNIFICANT_DIGITS
 from pmtools.studies.measure import Measure
+from pmtools.studies.ranking.bootstrap import sum_by_block
+from pmtools.studies.ranking.columns import score_expressions, score_names
+from pmtools.studies.ranking.leads import leads
 
 # The columns that tell one forecast from another, and those of the forecast to beat. A table may lack some.
 _KEYS = pl.selectors.by_name("station", "issued", "horizon", "split", require_all=False)
 _BASELINES = pl.selectors.by_name("baseline", "baseline_class", require_all=False)
-_CONCENTRATION_SCORES = ("rmse", "skill", "mae", "mape", "r2", "ia", "nmb")
-_CLASS_SCORES = ("accuracy", "f1", "mcc")
 
 # Forecast tables by the label of their entry. Persistence is always among them.
 Forecasts = Mapping[str, pl.LazyFrame]
+# Each entry's label and forecasts. All have the same rows.
+Labelled = Iterable[tuple[str, pl.DataFrame]]
+
+
+@dataclass(frozen=True)
+class BoardOptions:
+    """The flags that change the leaderboard, and no fit."""
+
+    against: str | None = None
+    metrics: Sequence[str] = ()
+    seed: int = 0
+
+    def position_of_against(self, labels: Sequence[str]) -> int | None:
+        if self.against is None:
+            return None
+        if self.against not in labels:
+            raise UsageError(
+                f"--against '{self.against}' is not among the models that can be scored"
+                f"{suggestion(self.against, labels)}; they are: {listing(labels, 30)}"
+            )
+        return labels.index(self.against)
+
+
+@dataclass(frozen=True)
+class Contest:
+    """What is the same for all entries."""
+
+    measure: Measure
+    # The numbers of the scale's classes, if there is a scale.
+    classes: Sequence[int]
+    longest_horizon: timedelta
+    # The name of the baseline, if there is one.
+    baseline: str | None
+    options: BoardOptions
 
 
 @dataclass(frozen=True)
@@ -34,11 +66,13 @@ class FoldScores:
     daily_losses: pl.DataFrame
 
 
-def rank_entries(folds: Sequence[FoldScores], task: Task, measure: Measure, seed: int) -> pl.DataFrame:
-    """One row per entry, best first: its mean scores over the folds, and the winner's lead over it."""
+def rank_entries(folds: Sequence[FoldScores], contest: Contest) -> pl.DataFrame:
+    """One row per entry, best first: its mean scores over the folds, and its test against the winner or another."""
+    measure = contest.measure
+    options = contest.options
     rows = pl.from_dicts([row for fold in folds for row in fold.rows], infer_schema_length=None)
     main_score = measure.score_name
-    test_scores = [name for name in (*_CONCENTRATION_SCORES, *_CLASS_SCORES) if name in rows.columns]
+    test_scores = [name for name in score_names(options.metrics) if name in rows.columns]
     training_scores = [f"train_{name}" for name in test_scores if f"train_{name}" in rows.columns]
     validation_scores = [name for name in rows.columns if name.startswith("validation_")]
     spread = {f"{main_score}_sd": pl.col(main_score).std()} if len(folds) > 1 else {}
@@ -53,34 +87,29 @@ def rank_entries(folds: Sequence[FoldScores], task: Task, measure: Measure, seed
     rounded = pl.col(ranked_by).round_sig_figs(SIGNIFICANT_DIGITS)
     board = board.sort(rounded, descending=measure.higher_score_wins, maintain_order=True)
 
-    leads = _leads(folds, board["entry"].to_list(), task, measure, seed)
+    best_first = board["entry"].to_list()
+    blocks = sum_by_block([fold.daily_losses for fold in folds], best_first, contest.longest_horizon)
+    against = options.position_of_against(best_first)
+    tests = leads(blocks, measure, options.seed, against, is_ranked_on_test=not validation_scores)
+    if options.against:
+        tests = tests.with_columns(against=pl.lit(options.against))
     other_scores = [name for name in test_scores if name != main_score]
-    order = ["entry", "n", *validation_scores, main_score, *spread, *other_scores, *leads.columns, *training_scores]
-    board = board.hstack(leads).select(order).with_row_index("rank", offset=1)
-    of_forecasts = PERSISTENCE if task.is_ahead.any() else None
-    of_estimates = None if task.is_ahead.all() else TRAINING_MEAN
-    board = board.with_columns(baseline=pl.lit(table_baseline(of_forecasts, of_estimates)))
+    order = ["entry", "n", *validation_scores, main_score, *spread, *other_scores, *tests.columns, *training_scores]
+    board = board.hstack(tests).select(order).with_row_index("rank", offset=1)
+    if contest.baseline:
+        board = board.with_columns(baseline=pl.lit(contest.baseline))
     # Adding zero turns -0.0 into 0.0.
     return board.with_columns(pl.col(pl.Float64).round_sig_figs(SIGNIFICANT_DIGITS) + 0.0)
 
 
-def _leads(folds: Sequence[FoldScores], best_first: list[str], task: Task, measure: Measure, seed: int) -> pl.DataFrame:
-    longest_horizon = task.horizons[-1] * task.period.length
-    blocks = sum_by_block([fold.daily_losses for fold in folds], best_first, longest_horizon)
-    found = bootstrap_leads(blocks, measure, seed)
-    leads = pl.DataFrame({"lead": found.observed, "lead_low": found.low, "lead_high": found.high}).fill_nan(None)
-    # The winner has no lead over itself.
-    is_winner = pl.int_range(pl.len()) == 0
-    leads = leads.select(pl.when(~is_winner).then(pl.all()))
-    return leads.with_columns(lead_is_real=pl.col("lead_low") > 0)
-
-
-def score_fold(tests: Forecasts, validations: Forecasts | None, task: Task, measure: Measure) -> FoldScores:
-    """Score one fold. The forecasts in `tests` also hold some that were issued from training rows."""
+def score_fold(tests: Labelled, validations: Labelled | None, contest: Contest) -> FoldScores:
+    """Score one fold. The forecasts in `tests` may also hold some that were issued from training rows."""
+    measure = contest.measure
+    names = score_names(contest.options.metrics)
     rows: dict[str, dict[str, Any]] = {}
     daily_losses = []
-    for label, forecasts in on_shared_rows(tests):
-        scores = _score_expressions(forecasts, task)
+    for label, forecasts in tests:
+        scores = score_expressions(forecasts.columns, contest.classes, names)
         on_test = forecasts.filter(split="test")
         rows[label] = {"entry": label, **on_test.select(n=pl.len(), **scores).row(0, named=True)}
 
@@ -93,8 +122,8 @@ def score_fold(tests: Forecasts, validations: Forecasts | None, task: Task, meas
         daily_losses.append(days.with_columns(entry=pl.lit(label)))
 
     if validations:
-        for label, forecasts in on_shared_rows(validations):
-            main_score = _score_expressions(forecasts, task)[measure.score_name]
+        for label, forecasts in validations:
+            main_score = score_expressions(forecasts.columns, contest.classes, names)[measure.score_name]
             rows[label][f"validation_{measure.score_name}"] = forecasts.select(main_score).item()
     return FoldScores(list(rows.values()), pl.concat(daily_losses))
 
@@ -113,17 +142,3 @@ def on_shared_rows(forecasts: Forecasts) -> Iterator[tuple[str, pl.DataFrame]]:
         raise DataError("the models share no observed row that none of them has seen; give later data")
     for label, own in forecasts.items():
         yield label, own.drop(_BASELINES).collect().join(shared, on=keys, maintain_order="left")
-
-
-def _score_expressions(forecasts: pl.DataFrame, task: Task) -> dict[str, pl.Expr]:
-    """The leaderboard's scores that these forecasts can have. A classifier has no concentration to score."""
-    scores: dict[str, pl.Expr] = {}
-    if "forecast" in forecasts.columns:
-        available = metrics.concentration_metrics(FORECAST, OBSERVED)
-        available["skill"] = metrics.skill(FORECAST, OBSERVED, BASELINE)
-        scores |= {name: available[name] for name in _CONCENTRATION_SCORES}
-    if task.scale:
-        class_count = len(task.edges) + 1
-        available = metrics.class_metrics(CLASS, OBSERVED_CLASS, range(1, class_count + 1))
-        scores |= {name: available[name] for name in _CLASS_SCORES}
-    return scores
