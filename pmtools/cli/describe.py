@@ -11,6 +11,9 @@ def command(
     columns: Annotated[
         str | None, Option(metavar="NAMES", help="Variables to describe. Default: every column of numbers.")
     ] = None,
+    by: Annotated[
+        str | None, Option(metavar="PERIODS", help="Also apart by year, season, month, weekday or hour.")
+    ] = None,
     output: Output = None,
     to: To = None,
 ) -> None:
@@ -22,9 +25,10 @@ def command(
     \b
     pmtools describe obs.parquet
     pmtools describe --columns pm25,pm10 daily.csv -o coverage.csv
+    pmtools describe --by month obs.parquet
     """
     from pmtools.cli.output import emit
     from pmtools.table.inputs import InputFiles
     from pmtools.table.summary import describe
 
-    emit(describe(InputFiles(files), as_list(columns)), output, to)
+    emit(describe(InputFiles(files), as_list(columns), as_list(by)), output, to)

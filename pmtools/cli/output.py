@@ -8,7 +8,7 @@ import polars as pl
 
 from pmtools.cli.overwriting import rewritten_table, without_loss
 from pmtools.errors import CONTROL_CHARACTER, UsageError, printable
-from pmtools.table.files.formats import check_suffix, choose_format, is_stdout, written_suffix
+from pmtools.table.files.formats import SUFFIXES, check_suffix, choose_format, is_stdout, written_suffix
 from pmtools.table.files.write import Batches, each_batch, open_output, write
 
 IMAGE_FORMATS = ("png", "svg", "pdf")
@@ -50,6 +50,11 @@ def emit_bytes(content: bytes, output: Path | None) -> None:
     """Write what is not a table, such as a picture or a page."""
     with suppress(BrokenPipeError), open_output(output) as file:
         file.write(content)
+
+
+def is_table_format(to: str | None, output: Path | None) -> bool:
+    """Whether --to, or else the written file's suffix, asks for a table and not a picture."""
+    return to not in IMAGE_FORMATS if to else written_suffix(output) in SUFFIXES
 
 
 def image_format(to: str | None, output: Path | None) -> str:

@@ -25,12 +25,13 @@ def command(
     ] = None,
     scale: Scale = None,
     metrics: Annotated[str | None, Option(metavar="NAMES", help="Scores to draw, named as by `evaluate`.")] = None,
-    by: Annotated[str | None, Option(metavar="NAMES", help="Draw apart by station, month or any column.")] = None,
+    by: Annotated[str | None, Option(metavar="NAMES", help="Draw apart by station, season or any column.")] = None,
     split: Annotated[Literal["test", "train", "all"] | None, Option(help="Rows to score. Default: test.")] = None,
     k: Annotated[int | None, Option("-k", min=1, metavar="N", help="Regions in a dendrogram. Default: 3.")] = None,
     linkage: Annotated[
         Literal["ward", "complete", "average", "single"] | None, Option(help="Of a dendrogram. Default: ward.")
     ] = None,
+    calm: Annotated[float | None, Option(metavar="M/S", help="Slower winds have no direction. Default: 0.5.")] = None,
     title: Annotated[str | None, Option(metavar="TEXT", help="Replace the title.")] = None,
     size: Annotated[
         str | None,
@@ -42,7 +43,8 @@ def command(
     ] = None,
     output: Output = None,
     to: Annotated[
-        Literal["png", "svg", "pdf"] | None, Option("--to", help="Format. Default: by the output's suffix, else png.")
+        Literal["png", "svg", "pdf", "csv", "parquet", "json", "markdown", "latex"] | None,
+        Option("--to", metavar="FORMAT", help="png, svg, pdf or a table's. Default: by the output's suffix, else png."),
     ] = None,
 ) -> None:
     """Draw a figure as PNG, SVG or PDF.
@@ -51,15 +53,20 @@ def command(
     `skill` and `scores`. From observations: `series`, `calendar`, `coverage`, `histogram`, `classes` and
     `dendrogram`. After `fuzzify`, `cluster` and `select`: `memberships`, `regions` and `relevance`.
 
+    From observations too: `variation`, `rose`, `polar`, `trend` and `pairs`. These five give their numbers
+    instead with --to csv, parquet, json, markdown or latex, or an output of that suffix.
+
     On a terminal with no -o, `forecast` and `series` are drawn there.
 
     \b
     pmtools plot forecast forecast.csv --scale us-2024 -o forecast.png
     pmtools evaluate forecast.csv | pmtools plot skill -o skill.svg
     pmtools plot calendar daily.csv -o calendar.pdf
+    pmtools plot rose obs.parquet --columns pm25 --by station -o roses.png
+    pmtools plot variation obs.parquet --to csv
     """
-    from pmtools.cli.output import emit_bytes, image_format, on_terminal
-    from pmtools.report.plots.command import PlotOptions, plot, plot_in_terminal
+    from pmtools.cli.output import emit, emit_bytes, image_format, is_table_format, on_terminal
+    from pmtools.report.plots.command import PlotOptions, plot, plot_in_terminal, plot_table
     from pmtools.table.files.write import check_writable
     from pmtools.table.inputs import InputFiles
     from pmtools.table.steps import parse_range, parse_time
@@ -83,7 +90,12 @@ def command(
         split=split,
         k=k,
         linkage=linkage,
+        calm=calm,
     )
+    if is_table_format(to, output):
+        check_writable(output)
+        emit(plot_table(kind, InputFiles(files), options), output, to)
+        return
     if on_terminal(output):
         plot_in_terminal(kind, InputFiles(files), options, to)
         return

@@ -18,6 +18,7 @@ from pmtools.scoring.impossible import without_impossible_values
 from pmtools.scoring.published import horizon_counts, mixes_steps, with_numeric_types
 from pmtools.scoring.repeats import refuse_repeats
 from pmtools.standards.scales import MAX_LIMITS
+from pmtools.table.periods import PERIODS
 from pmtools.table.schema import require
 from pmtools.table.steps import DAY
 
@@ -25,13 +26,6 @@ Split = Literal["test", "train", "all"]
 
 # The columns that tell one model's forecasts from another's.
 _MODEL_KEYS = ["model", "target"]
-# What --by takes beside the table's own columns.
-_CALENDAR_KEYS = {
-    "year": pl.col("time").dt.year(),
-    "month": pl.col("time").dt.strftime("%Y-%m"),
-    "weekday": pl.col("time").dt.weekday(),
-    "hour": pl.col("time").dt.hour(),
-}
 
 
 @dataclass(frozen=True)
@@ -134,7 +128,7 @@ def scorable(
         with_numeric_types(forecasts).lazy() if isinstance(forecasts, pl.DataFrame) else with_numeric_types(forecasts)
     )
     columns = rows.collect_schema().names()
-    calendar_keys = [name for name in by if name in _CALENDAR_KEYS and name not in columns]
+    calendar_keys = [name for name in by if name in PERIODS and name not in columns]
     compared = Compared.among(columns)
     require(columns, [compared.forecast], "give what `pmtools predict` writes")
     require(columns, [compared.observed], "add --observations")
@@ -159,7 +153,7 @@ def scorable(
 
     unfiltered_rows = rows
     rows = rows.filter(is_scorable, pl.col("split").is_in(splits))
-    rows = rows.with_columns(_CALENDAR_KEYS[name].alias(name) for name in calendar_keys)
+    rows = rows.with_columns(PERIODS[name].alias(name) for name in calendar_keys)
     keys = ["model", "split"] if "model" in columns else ["split"]
     if "horizon" in columns and not pool:
         keys.append("horizon")

@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from matplotlib.colors import to_hex
 from matplotlib.text import Text
 from pipes import at_terminal
+from references import daily
 
 from pmtools.errors import DataError, PmtoolsError, UsageError
 from pmtools.ingest.synthetic import sample
@@ -45,9 +46,9 @@ def words(figure):
 
 
 @pytest.fixture(scope="module")
-def inputs(observations, forecasts):
+def inputs(forecasts):
     """A table for each kind."""
-    rich = observations.with_columns(
+    rich = sample(4, 31).with_columns(
         pl.lit(0.0).alias("co:low_700_900"),
         pl.lit(0.0).alias("co:high_700_900"),
         region=pl.when(ONE).then(pl.lit("A")).otherwise(pl.lit("B")),
@@ -55,8 +56,9 @@ def inputs(observations, forecasts):
     ranking = pl.DataFrame(
         {"feature": ["ws", "rh"], "relevance": [0.9, 0.2], "rs_n": [1.0, 0], "selected": [True, False]}
     )
+    years = daily(pm25=np.random.default_rng(0).uniform(10, 50, 730))
     of_forecasts = dict.fromkeys(["forecast", "scatter", "confusion", "reliability", "skill", "scores"], forecasts)
-    return dict.fromkeys(KINDS, rich) | of_forecasts | {"relevance": ranking}
+    return dict.fromkeys(KINDS, rich) | of_forecasts | {"relevance": ranking, "trend": years}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -82,6 +84,7 @@ def test_plot_hands_each_kind_all_of_its_own_options(kind, monkeypatch, observat
         "split": "all",
         "k": 2,
         "linkage": "single",
+        "calm": 0.2,
     }
     _, *parameters = inspect.signature(function_of(kind)).parameters
     assert set(parameters) <= set(OWN_OPTIONS)

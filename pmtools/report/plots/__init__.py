@@ -18,4 +18,9 @@ KINDS = {
     "coverage": "records",
     "calendar": "records",
     "histogram": "records",
+    "variation": "analyses.variation",
+    "rose": "analyses.rose",
+    "polar": "analyses.polar",
+    "trend": "analyses.trend",
+    "pairs": "analyses.pairs",
 }

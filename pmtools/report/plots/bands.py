@@ -39,6 +39,8 @@ class Bands:
     title: str
     # The concentrations between one class and the next.
     edges: Sequence[float]
+    # The same as the scale states them, before its rounding.
+    limits: Sequence[float]
     classes: Sequence[Band]
     # Otherwise the standard is defined on means over many hours.
     rates_single_hours: bool
@@ -55,7 +57,7 @@ class Bands:
             raise UsageError(f"scale {scale} has no classes for {what}; give limits instead, such as --scale 37,50")
 
         table = breakpoints_for(standard, pollutant, parse(column).day_hours(HOUR))
-        spans = _spans(table.class_tops)
+        spans = class_spans(table.class_tops)
         numbers = range(1, len(spans) + 1)
         labels = standard.labels or [f"Class {number}" for number in numbers]
         colours = standard.colours or _yellow_to_red(len(spans))
@@ -64,6 +66,7 @@ class Bands:
             scale=standard.name,
             title="Classes" if is_plain_limits else title,
             edges=table.edges,
+            limits=table.class_tops,
             # A gas's table may end before the standard's last class.
             classes=[Band(*fields) for fields in zip(numbers, labels, spans, colours, strict=False)],
             rates_single_hours=is_plain_limits or is_single_hour(standard, pollutant),
@@ -134,7 +137,7 @@ def _is_file_name(scale: str) -> bool:
     return scale.lower().endswith(".toml")
 
 
-def _spans(limits: Sequence[float]) -> list[str]:
+def class_spans(limits: Sequence[float]) -> list[str]:
     spelled = [spell_number(limit) for limit in limits]
     between = [f"{low}–{high}" for low, high in pairwise(spelled)]
     return [f"≤ {spelled[0]}", *between, f"> {spelled[-1]}"]

@@ -7,9 +7,12 @@ from datetime import datetime
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar, get_args
 
+import polars as pl
+
 from pmtools.errors import UsageError, suggestion
 from pmtools.features.regions.clustering import LINKAGES
 from pmtools.flags import check_choice, check_whole_number
+from pmtools.report.analyses import ANALYSES
 from pmtools.report.plots import KINDS
 from pmtools.report.plots.drawing.printing import Printing, printed_as
 from pmtools.report.plots.selection import select_rows
@@ -23,7 +26,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # The options that only some kinds take. A kind takes those that its function has as parameters.
-OWN_OPTIONS = ("columns", "horizon", "issued", "observations", "scale", "metrics", "by", "split", "k", "linkage")
+OWN_OPTIONS = ["columns", "horizon", "issued", "observations", "scale", "metrics", "by", "split", "k", "linkage"]
+OWN_OPTIONS += ["calm"]
 TERMINAL_KINDS: dict[str, Callable[..., Timeline]] = {"forecast": forecast_timeline, "series": series_timeline}
 
 Result = TypeVar("Result")
@@ -54,6 +58,7 @@ class PlotOptions:
     split: Split | None = None
     k: int | None = None
     linkage: str | None = None
+    calm: float | None = None
 
 
 def plot(kind: str, table: AnyTable, options: PlotOptions | None = None) -> "Figure":
@@ -75,6 +80,19 @@ def plot(kind: str, table: AnyTable, options: PlotOptions | None = None) -> "Fig
     return figure
 
 
+def plot_table(kind: str, table: AnyTable, options: PlotOptions | None = None) -> pl.DataFrame:
+    """The numbers that one of the `ANALYSES` draws."""
+    options = options or PlotOptions()
+    _check_kind(kind)
+    if kind not in ANALYSES:
+        raise UsageError(f"`plot {kind}` gives no table, as {', '.join(ANALYSES)} do; write a .png, .svg or .pdf")
+    for name in ("title", "size", "dpi", "font_size"):
+        if getattr(options, name) is not None:
+            raise UsageError(f"a table does not use {_flag(name)}; drop it")
+    calculate: Callable[..., pl.DataFrame] = getattr(import_module(f"pmtools.report.analyses.{kind}"), kind)
+    return _run(kind, calculate, table, options)
+
+
 def plot_in_terminal(kind: str, table: AnyTable, options: PlotOptions, format: str | None = None) -> None:
     """Print a plot in characters. A picture is refused, whether the kind needs one or a flag asks for it."""
     from pmtools.report.plots.drawing.terminal import show_timeline
@@ -82,7 +100,8 @@ def plot_in_terminal(kind: str, table: AnyTable, options: PlotOptions, format: s
     _check_kind(kind)
     is_for_print = any(value is not None for value in (options.size, options.dpi, options.font_size))
     if format or is_for_print or kind not in TERMINAL_KINDS:
-        raise UsageError(f"a picture is not for a terminal; add -o {kind}.{format or 'png'}")
+        numbers = ", or --to csv for its numbers" if kind in ANALYSES else ""
+        raise UsageError(f"a picture is not for a terminal; add -o {kind}.{format or 'png'}{numbers}")
     timeline = _run(kind, TERMINAL_KINDS[kind], table, options)
     show_timeline(replace(timeline, title=options.title or timeline.title))
 
@@ -120,8 +139,11 @@ def _refuse_unused(kind: str, given: Iterable[str], function: Callable[..., obje
     _, *parameters = inspect.signature(function).parameters
     for name in given:
         if name not in parameters:
-            flag = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
-            raise UsageError(f"`plot {kind}` does not use {flag}; drop it")
+            raise UsageError(f"`plot {kind}` does not use {_flag(name)}; drop it")
+
+
+def _flag(option: str) -> str:
+    return f"-{option}" if len(option) == 1 else f"--{option.replace('_', '-')}"
 
 
 def _check_values(options: PlotOptions) -> None:
