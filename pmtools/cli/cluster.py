@@ -39,6 +39,7 @@ def command(
     """
     from pmtools.cli.output import emit
     from pmtools.features.regions.command import cluster_batches
+    from pmtools.report.documents.headings import Subject
     from pmtools.table.inputs import InputFiles
 
     observations = InputFiles(files)
@@ -53,4 +54,5 @@ def command(
         stations=stations,
         summary=summary,
     )
-    emit(batches, output, to, "csv" if stations or summary else observations.format)
+    subject = Subject(target or "", is_summary=stations or summary)
+    emit(batches, output, to, "csv" if stations or summary else observations.format, subject)

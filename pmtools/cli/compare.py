@@ -91,6 +91,7 @@ def command(
     from pmtools.forecasting.model_file import container
     from pmtools.models.settings import parse_assignments
     from pmtools.progress import log
+    from pmtools.report.documents.headings import Subject
     from pmtools.studies.candidates import is_model
     from pmtools.studies.comparison import check_destinations, run_comparison
     from pmtools.studies.plan import Plan
@@ -135,5 +136,5 @@ def command(
             emit(results.forecasts(), forecasts, None)
         if save and isinstance(results, Results):
             container.save(results.winning_model(), save)
-        emit(results.leaderboard, output, to)
+        emit(results.leaderboard, output, to, subject=Subject(results.target, score=results.measure.score_name))
         log.info(results.verdict())

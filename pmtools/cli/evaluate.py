@@ -47,14 +47,17 @@ def command(
     pmtools evaluate forecast.csv --pool --by station --exceed 50
     pmtools evaluate forecast.csv --observations obs.parquet --pool --by month --require 'n>0'
     """
-    from pmtools.cli.output import emit
+    from pmtools.cli.output import emit, is_for_people
+    from pmtools.report.documents.headings import Subject
     from pmtools.scoring.evaluation import evaluate
     from pmtools.scoring.requirements import UnmetRequirements
     from pmtools.table.inputs import InputFiles
 
+    forecasts = InputFiles(files)
+    unmet = None
     try:
         scores = evaluate(
-            InputFiles(files),
+            forecasts,
             by=as_list(by),
             pool=pool,
             exceed=exceed,
@@ -67,7 +70,12 @@ def command(
             metrics=as_list(metrics) if metrics else None,
             require=conditions or [],
         )
-    except UnmetRequirements as unmet:
-        emit(unmet.scores, output, to)
-        raise
-    emit(scores, output, to)
+    except UnmetRequirements as error:
+        unmet = error
+        scores = unmet.scores
+    subject = None
+    if is_for_people(output, to):
+        subject = Subject.of_forecasts(forecasts.source, target)
+    emit(scores, output, to, subject=subject)
+    if unmet:
+        raise unmet

@@ -24,10 +24,12 @@ def command(
     from pmtools.cli.output import emit, emit_bytes, on_terminal
     from pmtools.forecasting.model_file.container import load
     from pmtools.forecasting.targets.bundle import bundled, chosen
+    from pmtools.report.documents.headings import Subject
     from pmtools.report.model_card import inspect, show_card
     from pmtools.table.files.formats import choose_format
 
-    trained = bundled(list(chosen(load(model), target).values()))
+    members = chosen(load(model), target)
+    trained = bundled(list(members.values()))
     format = choose_format(to, output, "text")
     if on_terminal(output) and format == "text" and not table:
         show_card(trained)
@@ -36,4 +38,4 @@ def command(
     if isinstance(card, str):
         emit_bytes(card.encode(), output)
     else:
-        emit(card, output, to)
+        emit(card, output, to, subject=Subject(next(iter(members))))

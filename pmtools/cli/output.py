@@ -3,6 +3,7 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -11,13 +12,20 @@ from pmtools.errors import CONTROL_CHARACTER, UsageError, printable
 from pmtools.table.files.formats import SUFFIXES, check_suffix, choose_format, is_stdout, written_suffix
 from pmtools.table.files.write import Batches, each_batch, open_output, write
 
+if TYPE_CHECKING:
+    from pmtools.report.documents.headings import Subject
+
+DOCUMENT_FORMATS = ("markdown", "latex")
 IMAGE_FORMATS = ("png", "svg", "pdf")
 
 
-def emit(batches: Batches, output: Path | None, to: str | None, default: str = "csv") -> None:
+def emit(
+    batches: Batches, output: Path | None, to: str | None, default: str = "csv", subject: "Subject | None" = None
+) -> None:
     """Write a table in the format of --to, else of the output's suffix, else `default`. A terminal gets columns.
 
     If the reader closes the pipe, this returns with the remaining batches unread, and the command goes on.
+    `subject` gives the headings of Markdown and LaTeX their units.
     """
     if on_terminal(output) and to == "parquet":
         raise UsageError("Parquet is not for a terminal; add -o FILE, or redirect it")
@@ -31,6 +39,11 @@ def emit(batches: Batches, output: Path | None, to: str | None, default: str = "
         batches = map(_without_control_characters, each_batch(batches))
     if output and output == rewritten_table.get():
         batches = without_loss(batches, output, format)
+    if format in DOCUMENT_FORMATS:
+        from pmtools.report.documents.command import typeset
+
+        emit_bytes(typeset(pl.concat(each_batch(batches)), format, subject).encode(), output)
+        return
     with suppress(BrokenPipeError):
         write(batches, output, format)
 
@@ -72,7 +85,7 @@ def image_format(to: str | None, output: Path | None) -> str:
 
 def is_for_people(output: Path | None, to: str | None) -> bool:
     """Whether a table is to be read by a person, and not by another program."""
-    return (on_terminal(output) and to is None) or choose_format(to, output, "csv") in ("markdown", "latex")
+    return (on_terminal(output) and to is None) or choose_format(to, output, "csv") in DOCUMENT_FORMATS
 
 
 def on_terminal(output: Path | None) -> bool:

@@ -10,7 +10,7 @@ from pmtools.forecasting.trained import Trained
 from pmtools.models.protocol import Row
 from pmtools.report.labels import quantity, unit
 from pmtools.standards.index import load_standard
-from pmtools.table.files.markup import cell
+from pmtools.table.files.cells import cell
 from pmtools.table.peaks import daily_words
 from pmtools.table.steps import DAY
 

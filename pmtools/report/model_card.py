@@ -17,7 +17,7 @@ from pmtools.forecasting.trained import Trained
 from pmtools.models.protocol import Details, Row, joined_details
 from pmtools.models.settings import spell
 from pmtools.report.terminal import print_frame
-from pmtools.table.files.markup import cell
+from pmtools.table.files.cells import cell
 
 TEXT_WIDTH = 110
 # A longer list, such as of stations, is cut short.

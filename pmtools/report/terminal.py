@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from pmtools.table.files.markup import cell
+from pmtools.table.files.cells import cell
 from pmtools.table.files.write import Batches
 
 # Of a table with more than MAX_ROWS, only the first ROWS_OF_A_LONG_TABLE are shown.

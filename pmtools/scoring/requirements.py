@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from pmtools.errors import CheckTripped, UsageError, listing, suggestion
-from pmtools.table.files.markup import cell
+from pmtools.table.files.cells import cell
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "=": operator.eq}
 _NAME = r"[a-z]\w*"

@@ -50,8 +50,9 @@ class Results:
         self._journal = journal
         self._study = journal.study
         self._task = task
+        self.target = task.measured
         self._plan = plan
-        self._measure = measure
+        self.measure = measure
         self._scored = {entry.label: entry for entry in entries if not entry.error}
         scores = self._scores(options)
         self._winner = self._scored[scores["entry"][0]]
@@ -59,7 +60,7 @@ class Results:
         self.leaderboard = keep_metrics(self._whole_board, options.metrics)
 
     def verdict(self) -> str:
-        return verdict(self._whole_board, self._measure)
+        return verdict(self._whole_board, self.measure)
 
     def forecasts(self) -> Iterator[pl.DataFrame]:
         """Every entry's forecast table on the shared test rows, as batches that all have the same columns."""
@@ -97,7 +98,7 @@ class Results:
             unselected = replace(trial.task, features=self._task.features)
             trial = replace(trial, task=with_features(unselected, features))
         with journal_for(study) as journal:
-            (trial,) = tuned(journal, [trial], self._plan.search, self._measure)
+            (trial,) = tuned(journal, [trial], self._plan.search, self.measure)
         return study.fit(trial, study.table)
 
     def _fold_forecasts(self, fold: int, stage: Stage) -> Forecasts:
@@ -111,7 +112,7 @@ class Results:
         of_forecasts = PERSISTENCE if task.is_ahead.any() else None
         of_estimates = None if task.is_ahead.all() else TRAINING_MEAN
         contest = Contest(
-            self._measure,
+            self.measure,
             classes=range(1, len(task.edges) + 2) if task.scale else (),
             longest_horizon=task.horizons[-1] * task.period.length,
             baseline=table_baseline(of_forecasts, of_estimates),

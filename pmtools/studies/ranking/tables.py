@@ -31,22 +31,23 @@ class TableResults:
         entrants = entrants_of(_of_one_target(tables, request.target))
         targets = sorted({name for entrant in entrants for name in stated_targets(Source(entrant.rows))})
         quantity = quantity_of(targets[0]) if targets else request.target
+        self.target = quantity or ""
         if quantity:
             entrants = [_with_target(entrant, quantity) for entrant in entrants]
         found = matched(entrants, observations, _horizons(request, entrants))
         forecasts = _with_baseline_entry(found)
 
         gives_only_classes = any("forecast" not in rows.columns for rows in forecasts.values())
-        self._measure = Measure.ACCURACY if gives_only_classes else Measure.RMSE
+        self.measure = Measure.ACCURACY if gives_only_classes else Measure.RMSE
         self._forecasts, classes = on_one_scale(forecasts, request.scale, targets, quantity, gives_only_classes)
         longest_horizon = max(_longest_horizon(rows) for rows in forecasts.values())
-        contest = Contest(self._measure, classes, longest_horizon, found.baseline, options)
+        contest = Contest(self.measure, classes, longest_horizon, found.baseline, options)
         scores = rank_entries([score_fold(fold.items(), None, contest) for fold in self._folds()], contest)
         self._whole_board = self._with_caveats(scores.rename({"entry": "model"}))
         self.leaderboard = keep_metrics(self._whole_board, options.metrics)
 
     def verdict(self) -> str:
-        return verdict(self._whole_board, self._measure)
+        return verdict(self._whole_board, self.measure)
 
     def forecasts(self) -> Iterator[pl.DataFrame]:
         """Every entry's forecast table on the shared rows."""

@@ -14,10 +14,9 @@ from typing import IO, cast
 
 import polars as pl
 
-from pmtools.errors import DataError
+from pmtools.errors import DataError, UsageError
 from pmtools.table.files.formats import STDOUT_DESCRIPTOR, is_gzip, is_stdout
 from pmtools.table.files.formulas import escape_formulas
-from pmtools.table.files.markup import latex, markdown
 from pmtools.table.files.read import spill
 from pmtools.table.schema import CSV_TIME_FORMAT
 
@@ -36,8 +35,11 @@ def write(batches: Batches, path: Path | None, format: str) -> None:
             _write_csv(parts, file)
         elif format == "parquet":
             _write_parquet(parts, file)
+        elif format == "json":
+            frame = pl.concat(parts).with_columns(pl.col(pl.Datetime).dt.to_string(CSV_TIME_FORMAT))
+            file.write(f"{frame.write_json()}\n".encode())
         else:
-            file.write(_as_document(pl.concat(parts), format).encode())
+            raise UsageError(f"this table cannot be written as {format}; name it .csv, .parquet or .json")
 
 
 def each_batch(batches: Batches) -> Iterator[pl.DataFrame]:
@@ -59,17 +61,6 @@ def _write_parquet(batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
         # polars cannot append to a Parquet file, so the batches are gathered on disk first.
         whole = spill(chain([first, second], batches))
         whole.sink_parquet(file, compression_level=PARQUET_COMPRESSION_LEVEL)
-
-
-def _as_document(frame: pl.DataFrame, format: str) -> str:
-    frame = frame.with_columns(pl.col(pl.Datetime).dt.to_string(CSV_TIME_FORMAT))
-    if format == "json":
-        return frame.write_json() + "\n"
-    if format == "markdown":
-        return markdown(frame)
-    if format == "latex":
-        return latex(frame)
-    raise ValueError(f"unknown format '{format}'")
 
 
 def check_writable(path: Path | None) -> None:

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from pmtools.report.plots.timeline_data import Line, Panel, Timeline
-from pmtools.table.files.markup import cell
+from pmtools.table.files.cells import cell
 
 MAX_PANELS = 4
 # In characters.
