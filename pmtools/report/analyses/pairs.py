@@ -65,4 +65,9 @@ def _correlation(x: np.ndarray, y: np.ndarray) -> float | None:
         return None
     x = x - x.mean()
     y = y - y.mean()
-    return float(np.clip(x @ y / np.sqrt((x @ x) * (y @ y)), -1, 1))
+    return float(np.clip(_dot(x, y) / np.sqrt(_dot(x, x) * _dot(y, y)), -1, 1))
+
+
+def _dot(x: np.ndarray, y: np.ndarray) -> float:
+    """`x @ y` would start threads, which cost more than the sum."""
+    return float(np.einsum("i,i", x, y))

@@ -84,6 +84,7 @@ def pairs(observations: pl.DataFrame, columns: Sequence[str] = ()) -> Figure:
 
     axes.set(xlim=(0, len(names)), ylim=(-len(names), 0))
     axes.spines[:].set_visible(False)
+    axes.set_title("", y=1)
     _label_cells(axes.xaxis, names, binned, starts=range(len(names)))
     _label_cells(axes.yaxis, names, binned, starts=range(-1, -len(names) - 1, -1))
     figure.colorbar(colours, ax=axes, label="Readings", shrink=0.5, pad=0.02, format="{x:,.0f}").minorticks_off()
@@ -136,6 +137,8 @@ def _label_cells(axis: Axis, names: list[str], binned: list[_Binned], starts: ra
                 places.append(start + PADDING + share * (1 - 2 * PADDING))
                 labels.append(f"{value:g}".replace("-", "−"))
     axis.set_ticks(places, labels)
+    # The axis has no label of its own. With a place for one, matplotlib need not measure the ticks to find it.
+    axis.set_label_coords(0, 0)
     axis.set_tick_params(rotation=0 if is_vertical else 90, length=2, pad=2)
 
     titles = [f"{quantity(name)}\n({unit(name)})" if unit(name) else quantity(name) for name in names]
