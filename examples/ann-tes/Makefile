@@ -62,7 +62,7 @@ $(call tables,regressions): $(REGRESSIONS:%=$(STAGES)/same-day-%.csv)
 	pmtools evaluate $^ --by station --metrics r2,rmse,ia,e,deviation -o $@
 
 $(call figures,regressions): $(REGRESSIONS:%=$(STAGES)/same-day-%.csv)
-	pmtools plot forecast $^ --scale none -o $@
+	pmtools plot forecast $^ --by model -o $@
 
 # Table 3
 $(call tables,smoothing): $(STAGES)/year-tes.model
@@ -77,7 +77,7 @@ $(call tables,year-ahead): $(YEAR_AHEAD) $(BASELINES)
 	pmtools evaluate $^ --pool --by station --metrics rmse,mae,mape,mase,last_year_rmse -o $@
 
 $(call figures,year-ahead): $(YEAR_AHEAD)
-	pmtools plot forecast $^ --observations $(SERIES) --scale none -o $@
+	pmtools plot forecast $^ --observations $(SERIES) --by model -o $@
 
 $(call figures,scores): $(YEAR_AHEAD)
 	pmtools plot scores $^ --by station --metrics mae,rmse,mape,mase -o $@
@@ -87,4 +87,4 @@ $(call tables,first-month): $(subst /year-,/month-,$(YEAR_AHEAD) $(BASELINES))
 	pmtools evaluate $^ --pool --by station --metrics rmse,mape,mape_band -o $@
 
 $(call figures,first-month): $(subst /year-,/month-,$(YEAR_AHEAD))
-	pmtools plot forecast $^ --scale none -o $@
+	pmtools plot forecast $^ --by model -o $@

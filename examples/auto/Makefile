@@ -42,8 +42,11 @@ $(call figures,coverage): $(OBS)
 $(call figures,calendar): $(OBS)
 	pmtools plot calendar --columns $(TARGET) --scale $(SCALE) $< -o $@
 
-$(call figures,forecast skill): $(call figures,%): $(FORECASTS)
-	pmtools plot $* $< -o $@
+$(call figures,forecast): $(FORECASTS)
+	pmtools plot forecast --scale $(SCALE) $< -o $@
+
+$(call figures,skill): $(FORECASTS)
+	pmtools plot skill $< -o $@
 
 $(call figures,scatter reliability confusion): $(call figures,%): $(FORECASTS)
 	pmtools plot $* --horizon $(SHOWN) $< -o $@

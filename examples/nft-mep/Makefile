@@ -31,11 +31,11 @@ $(STAGES)/horizons-%.csv: $(OUT)/obs.parquet
 
 # Figure 2
 $(call figures,classes-%): $(OUT)/obs.parquet
-	pmtools fuzzify $(TASK) $< | pmtools plot classes -o $@
+	pmtools fuzzify $(TASK) $< | pmtools plot classes --months $(MONTHS) -o $@
 
 # Figure 3
 $(call figures,memberships-%): $(OUT)/obs.parquet
-	pmtools fuzzify $(TASK) $< | pmtools plot memberships -o $@
+	pmtools fuzzify $(TASK) $< | pmtools plot memberships --months $(MONTHS) -o $@
 
 # Tables 3 and 4
 $(call tables,history-%): $(foreach hours,$(HISTORIES),$(STAGES)/history-%-3-$(hours).csv)
@@ -51,7 +51,8 @@ $(call tables,rivals-%) $(STAGES)/rivals-%.parquet: $(OUT)/obs.parquet
 	    --forecasts $(STAGES)/rivals-$*.parquet -o $(call tables,rivals-$*)
 
 $(call figures,rivals-%): $(STAGES)/rivals-%.parquet
-	pmtools plot scores --metrics accuracy,f1,mcc $< -o $@
+	pmtools compare $< --against persistence \
+	    | pmtools plot scores --metrics accuracy,f1,mcc,gain --title "$(call part,2) classes of $(call part,1)" -o $@
 
 # Table 8
 $(call tables,horizons-%): $(STAGES)/horizons-%.csv

@@ -57,4 +57,4 @@ $(call tables,best): $(MODELS:%=$(STAGES)/%.csv) $(STAGES)/persistence.csv
 	pmtools evaluate $^ --split all --metrics rmse,mape,ia,nmb -o $@
 
 $(call figures,best): $(MODELS:%=$(STAGES)/%.csv)
-	pmtools plot scores $^ --metrics rmse,mape,ia -o $@
+	pmtools compare $^ | pmtools plot scores --metrics rmse,mape,ia,lead --title "PM2.5: scores on test rows" -o $@

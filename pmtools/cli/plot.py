@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from pmtools.cli.options import Files, Output, Scale, TableTarget
+from pmtools.cli.options import Files, Months, Output, Scale, TableTarget
 from pmtools.flags import as_list
 from pmtools.report.plots import KINDS
 
@@ -32,6 +32,7 @@ def command(
         Literal["ward", "complete", "average", "single"] | None, Option(help="Of a dendrogram. Default: ward.")
     ] = None,
     calm: Annotated[float | None, Option(metavar="M/S", help="Slower winds have no direction. Default: 0.5.")] = None,
+    months: Months = None,
     title: Annotated[str | None, Option(metavar="TEXT", help="Replace the title.")] = None,
     size: Annotated[
         str | None,
@@ -91,6 +92,7 @@ def command(
         k=k,
         linkage=linkage,
         calm=calm,
+        months=months,
     )
     if is_table_format(to, output):
         check_writable(output)

@@ -118,7 +118,7 @@ def _find_training_means(rows: pl.LazyFrame, keys: list[str]) -> pl.DataFrame:
 def _share(rows: pl.LazyFrame, models: pl.DataFrame, keys: list[str]) -> tuple[pl.LazyFrame, str]:
     """Give these models the hardest of their baselines. The others' rows stay as they are."""
     columns = rows.collect_schema().names()
-    targets = models["target"].drop_nulls().unique().to_list() if "target" in columns else []
+    targets = models["target"].drop_nulls().unique().to_list() if "target" in keys else []
     named = rows.join(models.lazy(), on=keys, how="left", nulls_equal=True, maintain_order="left")
     named = named.with_columns(_quantity=_quantity(targets))
     names = sorted(set(models["_name"]), key=lambda name: (name != PERSISTENCE, name))

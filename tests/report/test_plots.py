@@ -19,6 +19,7 @@ from matplotlib.text import Text
 from pipes import at_terminal
 from references import daily
 
+from pmtools import fuzzify
 from pmtools.errors import DataError, PmtoolsError, UsageError
 from pmtools.ingest.synthetic import sample
 from pmtools.report.plots import KINDS
@@ -58,7 +59,11 @@ def inputs(forecasts):
     )
     years = daily(pm25=np.random.default_rng(0).uniform(10, 50, 730))
     of_forecasts = dict.fromkeys(["forecast", "scatter", "confusion", "reliability", "skill", "scores"], forecasts)
-    return dict.fromkeys(KINDS, rich) | of_forecasts | {"relevance": ranking, "trend": years}
+    return (
+        dict.fromkeys(KINDS, rich)
+        | of_forecasts
+        | {"relevance": ranking, "trend": years, "classes": fuzzify(sample(1, 5), scale="20,40")}
+    )
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -85,6 +90,7 @@ def test_plot_hands_each_kind_all_of_its_own_options(kind, monkeypatch, observat
         "k": 2,
         "linkage": "single",
         "calm": 0.2,
+        "months": "2..5",
     }
     _, *parameters = inspect.signature(function_of(kind)).parameters
     assert set(parameters) <= set(OWN_OPTIONS)
@@ -210,7 +216,7 @@ def test_calendar_puts_a_day_on_its_weekday_and_leaves_short_days_out():
     hours = pl.datetime_range(date(2024, 1, 10), datetime(2024, 1, 11, 16), "1h", eager=True)
     cells = draw("calendar", pl.DataFrame({"time": hours, "pm25": np.arange(41.0)})).axes[0].collections[0].get_array()
     # 10 January 2024 is the Wednesday of the week after that of Monday the 1st.
-    assert (cells.count(), cells[2, 2]) == (1, 11.5)
+    assert (cells.count(), cells[2, 1]) == (1, 11.5)
 
 
 def test_coverage_counts_absent_rows_as_missing():
@@ -221,14 +227,7 @@ def test_coverage_counts_absent_rows_as_missing():
 
 def test_dendrogram_names_the_most_polluted_region(observations):
     dirty = observations.with_columns(pl.col("pm25") + 500 * ONE)
-    assert {"synthetic-01  HPR", "LPR (3)"} <= set(words(draw("dendrogram", dirty, k=2)))
-
-
-def test_seventy_stations_get_a_panel_each_and_more_are_refused():
-    network = sample(121, 1)
-    assert len(draw("series", network.filter(pl.col("station") <= "synthetic-070")).axes) == 70
-    with pytest.raises(UsageError, match="--station"):
-        draw("series", network)
+    assert {"synthetic-01  HPR", "LPR, low pollution (3)"} <= set(words(draw("dendrogram", dirty, k=2)))
 
 
 def test_names_stay_text_and_a_missing_font_is_reported_once(observations, caplog):

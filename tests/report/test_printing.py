@@ -97,5 +97,5 @@ def test_a_size_that_is_too_small_is_refused_or_warned_of(observations, caplog):
     plot("coverage", observations, PlotOptions(size="120mm"))
     assert not caplog.text
     many = observations.vstack(observations.with_columns(station="b" + observations["station"]))
-    plot("coverage", many, PlotOptions(size="120x30mm"))
+    plot("coverage", many, PlotOptions(size="120x45mm"))
     assert "labels overlap" in caplog.text

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 from pmtools.errors import DataError, UsageError
 from pmtools.report.office.page import report
-from pmtools.report.plots import rankings
+from pmtools.report.plots.scores import bars
 from pmtools.report.plots.timeline_data import forecast_timeline, series_timeline
 from pmtools.scoring.evaluation import confusion_matrix, evaluate, scores
 from pmtools.scoring.forecast_rating import rate_forecasts
@@ -60,7 +60,7 @@ def test_beside_a_classifier_concentrations_are_drawn_as_its_classes():
     drawn = {line.name: line.values.tolist() for line in forecast_timeline(mixed).panels[0].lines}
     assert drawn == {"observed": [1, 2, 4], "classes": [1, 2, 3], "ours": [1, 2, 4]}
     assert all(heading in report(mixed) for heading in ("Baseline RMSE", "Right class"))
-    assert [axes.get_title("left") for axes in rankings.scores(mixed).axes] == ["RMSE (µg/m³)", "Accuracy"]
+    assert [axes.get_title("left") for axes in bars.scores(mixed).axes] == ["RMSE (µg/m³)", "Accuracy"]
 
 
 @pytest.mark.parametrize("horizon", ["1h", 1.5])

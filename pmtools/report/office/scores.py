@@ -10,7 +10,7 @@ from pmtools.models.protocol import Row
 from pmtools.report.labels import horizon_unit, target_of
 from pmtools.report.office.images import data_url
 from pmtools.report.plots.bands import Bands
-from pmtools.report.plots.rankings import small_skill_chart
+from pmtools.report.plots.scores.horizons import small_skill_chart
 from pmtools.scoring import evaluation
 from pmtools.scoring.exceedances.limits import Limits
 from pmtools.scoring.exceedances.scores import warning_scores

@@ -44,6 +44,8 @@ class Bands:
     classes: Sequence[Band]
     # Otherwise the standard is defined on means over many hours.
     rates_single_hours: bool
+    # Otherwise the labels only repeat the numbers.
+    has_names: bool = True
 
     @classmethod
     def of(cls, scale: str, column: str) -> "Bands":
@@ -70,6 +72,7 @@ class Bands:
             # A gas's table may end before the standard's last class.
             classes=[Band(*fields) for fields in zip(numbers, labels, spans, colours, strict=False)],
             rates_single_hours=is_plain_limits or is_single_hour(standard, pollutant),
+            has_names=bool(standard.labels),
         )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pmtools.errors import DataError
@@ -19,20 +20,22 @@ from pmtools.features.regions.clustering import (
 )
 from pmtools.report.labels import axis_title, quantity, with_unit
 from pmtools.report.plots.drawing.layout import (
-    LegendEntries,
     Size,
-    add_legend,
     height_for_rows,
     new_untitled_figure,
     set_labels,
 )
+from pmtools.report.plots.drawing.legends import LegendEntries, add_legend
+from pmtools.report.plots.drawing.rows import name_rows, shortened
 from pmtools.report.plots.drawing.style import BLACK, GREY, colour, styled
 from pmtools.report.plots.selection import select_one_column
+from pmtools.report.plots.stations import station_names
 from pmtools.table.schema import require
 from pmtools.table.source import Source
 
 # A box is as tall as this many rows of text.
 ROWS_PER_BOX = 3
+_LEVELS = {"HPR": "high", "MPR": "medium", "LPR": "low"}
 
 
 @styled
@@ -52,14 +55,11 @@ def dendrogram(
 
     height = max(2.5, height_for_rows(len(clustering.stations)))
     figure, (axes,) = new_untitled_figure(1, Size(6, height, has_rows=True))
-    hierarchy.dendrogram(
-        clustering.linkage,
-        labels=[f"{station}  {region_of[station]}" for station in clustering.stations],
-        orientation="right",
-        link_color_func=lambda node: node_colours[node],
-        leaf_font_size=8,
-        ax=axes,
-    )
+    leaves = hierarchy.leaves_list(clustering.linkage)
+    _draw_tree(axes, clustering.linkage, leaves, node_colours)
+    names = station_names(observations)
+    stations = [clustering.stations[leaf] for leaf in leaves]
+    name_rows(axes, [f"{shortened(names.get(station, station))}  {region_of[station]}" for station in stations])
     axes.spines["left"].set_visible(False)
 
     station_counts = Counter(region_of.values())
@@ -67,7 +67,12 @@ def dendrogram(
     for region, region_colour in region_colours.items():
         # An empty line, only for the legend to show its colour.
         (line,) = axes.plot([], color=region_colour)
-        entries[f"{region} ({station_counts[region]})"] = line
+        entries[f"{_described(region)} ({station_counts[region]})"] = line
+    if 1 < k < len(stations):
+        # Between the last merge inside a region and the first that joins two.
+        distances = clustering.linkage[:, 2]
+        cut = (distances[-k] + distances[-k + 1]) / 2
+        entries["cut"] = axes.axvline(cut, color=GREY, linestyle="--", linewidth=0.8)
     add_legend(figure, entries, "Region (stations)")
     distance = with_unit(f"Distance, {linkage.capitalize()} linkage", column)
     set_labels(figure, f"Stations by their daily mean {quantity(column)} on train rows", distance)
@@ -105,6 +110,26 @@ def regions(observations: pl.DataFrame, columns: Sequence[str] = ()) -> Figure:
     title = f"Daily mean {quantity(column)} by region, on train rows"
     set_labels(figure, title, axis_title(column), "Region (stations)")
     return figure
+
+
+def _described(region: str) -> str:
+    return f"{region}, {_LEVELS[region]} pollution" if region in _LEVELS else region
+
+
+def _draw_tree(axes: Axes, linkage: np.ndarray, leaves: np.ndarray, node_colours: list[str]) -> None:
+    """Each branch has the colour of the node that it leaves. scipy would leave a region of one station black."""
+    # By node: its distance, and its place among the rows.
+    distances = [0.0] * len(leaves)
+    rows: list[float] = np.argsort(leaves).tolist()
+    for left, right, distance, _size in linkage:
+        children = [int(left), int(right)]
+        child_rows = [rows[child] for child in children]
+        for child in children:
+            axes.plot([distances[child], distance], [rows[child], rows[child]], color=node_colours[child])
+        axes.plot([distance, distance], child_rows, color=node_colours[len(rows)])
+        distances.append(distance)
+        rows.append(sum(child_rows) / 2)
+    axes.set_xlim(left=0)
 
 
 def _station_days(observations: pl.DataFrame, columns: Sequence[str]) -> tuple[pl.DataFrame, str]:

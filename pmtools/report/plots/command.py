@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # The options that only some kinds take. A kind takes those that its function has as parameters.
 OWN_OPTIONS = ["columns", "horizon", "issued", "observations", "scale", "metrics", "by", "split", "k", "linkage"]
-OWN_OPTIONS += ["calm"]
+OWN_OPTIONS += ["calm", "months"]
 TERMINAL_KINDS: dict[str, Callable[..., Timeline]] = {"forecast": forecast_timeline, "series": series_timeline}
 
 Result = TypeVar("Result")
@@ -59,6 +59,7 @@ class PlotOptions:
     k: int | None = None
     linkage: str | None = None
     calm: float | None = None
+    months: str | None = None
 
 
 def plot(kind: str, table: AnyTable, options: PlotOptions | None = None) -> "Figure":

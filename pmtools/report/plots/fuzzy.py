@@ -1,6 +1,7 @@
 """The memberships that `fuzzify` makes, and the classes that it works from."""
 
 import math
+from calendar import month_abbr
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,26 +9,29 @@ import polars as pl
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
-from pmtools.errors import DataError, listing
+from pmtools.errors import DataError, UsageError, listing
 from pmtools.features.derive import matrix
 from pmtools.features.fuzzy.memberships import fuzzifiable_features, labelled_rows
 from pmtools.features.names import CORNER_COUNTS, Recipe, parse
-from pmtools.features.request import Request, resolve
+from pmtools.features.request import Request, parse_months, resolve
 from pmtools.features.training_rows import training_rows
 from pmtools.report.labels import axis_title, quantity
 from pmtools.report.plots.bands import Bands
+from pmtools.report.plots.drawing.bins import bin_edges
 from pmtools.report.plots.drawing.layout import (
-    LegendEntries,
     Size,
-    add_legend,
+    column_count,
     new_figure,
     new_untitled_figure,
     set_labels,
 )
+from pmtools.report.plots.drawing.legends import LegendEntries, add_legend
 from pmtools.report.plots.drawing.style import LIGHT_GREY, colour, line_style, marker, styled
 from pmtools.table.grid import Table
-from pmtools.table.steps import HOUR
+from pmtools.table.schema import require
+from pmtools.table.steps import HOUR, format_steps
 
 MAX_CLASS_POINTS = 5000
 # The axis runs past the outer corners by this share of the distance between them.
@@ -35,42 +39,56 @@ MARGIN_SHARE = 0.3
 HISTOGRAM_BINS = 30
 # The membership that the histogram's tallest bar reaches to.
 HISTOGRAM_HEIGHT = 0.6
-_HISTOGRAM = "observed values"
+_HISTOGRAM = "training values"
 
 
 @styled
-def memberships(fuzzified: pl.DataFrame, columns: Sequence[str] = ()) -> Figure:
-    """The trapezoids of each fuzzified column, over a histogram of its values."""
+def memberships(fuzzified: pl.DataFrame, columns: Sequence[str] = (), months: str | None = None) -> Figure:
+    """The trapezoids of each fuzzified column, over a histogram of the values that they were learnt from."""
     sets_by_source = _fuzzy_sets_by_source(fuzzified.columns)
     absent = sorted(set(columns) - set(sets_by_source))
     if absent or not sets_by_source:
         for_which = f" for {listing(absent)}" if absent else ""
         raise DataError(f"the table has no memberships{for_which}; run it through `pmtools fuzzify` first")
 
+    if "split" in fuzzified.columns:
+        fuzzified = fuzzified.filter(pl.col("split").ne_missing("test"))
+    if months:
+        require(fuzzified.columns, ["time"], "drop --months")
+        fuzzified = fuzzified.filter(pl.col("time").dt.month().is_in(parse_months(months)))
+
     sources = list(columns or sets_by_source)
     is_single = len(sources) == 1
-    figure, grid = new_untitled_figure(len(sources), Size(4.6, 2.8) if is_single else Size(3.6, 2.1))
+    figure, grid = new_untitled_figure(len(sources), Size(4.6, 2.8) if is_single else Size(3.6, 2.1, min_width=1.5))
+    # The panel with the most sets gives their order.
+    fullest_first = sorted((_set_names(sets_by_source[source]) for source in sources), key=len, reverse=True)
+    set_names = list(dict.fromkeys(name for names in fullest_first for name in names))
     entries: LegendEntries = {}
     for axes, source in zip(grid, sources, strict=True):
-        entries |= _draw_memberships(axes, fuzzified, source, sets_by_source[source])
-    if _HISTOGRAM in entries:
-        # It goes last in the legend, after any sets that later panels have added.
-        entries[_HISTOGRAM] = entries.pop(_HISTOGRAM)
-    add_legend(figure, entries)
-    set_labels(figure, "Membership functions", axis_title(sources[0]) if is_single else "", "Membership")
+        entries |= _draw_memberships(axes, fuzzified, source, sets_by_source[source], set_names)
+    add_legend(figure, {name: entries[name] for name in [*set_names, _HISTOGRAM] if name in entries})
+    set_labels(
+        figure, f"Membership functions{_season(months)}", axis_title(sources[0]) if is_single else "", "Membership"
+    )
     return figure
 
 
 @styled
 def classes(
-    observations: pl.DataFrame, columns: Sequence[str] = (), horizon: Sequence[int] = (), scale: str | None = None
+    observations: pl.DataFrame,
+    columns: Sequence[str] = (),
+    horizon: Sequence[int] = (),
+    scale: str | None = None,
+    months: str | None = None,
 ) -> Figure:
     """Each input's training values by the class that followed, to show which inputs separate the classes."""
     table = Table.of(observations)
     table = table.drop(*(column for column in table.columns if _is_fuzzy_set(parse(column))))
     horizon_text = ",".join(str(steps) for steps in horizon)
-    request = Request(horizon=horizon_text or None, scale=scale, features=columns)
-    task = resolve(request, table.columns, table.step, needs_classes=True)
+    request = Request(horizon=horizon_text or None, scale=scale, features=columns, months=months)
+    task = resolve(request, table.columns, table.step)
+    if not task.scale:
+        raise UsageError("the table has no classes; name them with --scale, such as us-2024 or 35,75")
     inputs = fuzzifiable_features(task)
     # (samples, inputs + 1), with the class last.
     samples = labelled_rows(training_rows(table), task)
@@ -82,15 +100,40 @@ def classes(
     *input_values, class_numbers = samples.T
 
     bands = Bands.of(str(task.scale), task.pollutant)
-    panel_size = Size(4.8, 3.2) if len(inputs) < 3 else Size(3.4, 2.3)
+    panel_size = Size(4.8, 3.2) if len(inputs) < 3 else Size(3.4, 2.3, min_width=1.5)
     figure, grid = new_figure([axis_title(name) for name in inputs], panel_size)
     entries: LegendEntries = {}
     for axes, values in zip(grid, input_values, strict=True):
         entries |= _draw_by_class(axes, values, class_numbers, bands)
     add_legend(figure, entries, bands.title)
-    title = f"Inputs by the class of {quantity(task.measured)} at horizon {task.horizons[0]}"
+    for axes in grid[: len(grid) - column_count(grid)]:
+        axes.tick_params(labelbottom=False)
+    later = f" {format_steps(task.horizons[0], task.step)} later" if task.horizons[0] else ""
+    title = f"Inputs by the class of {quantity(task.measured)}{later}{_season(months)}"
     set_labels(figure, title, "Training samples, in order")
     return figure
+
+
+def _season(months: str | None) -> str:
+    """For a title, such as ', Feb to May'."""
+    if not months:
+        return ""
+    numbers = set(parse_months(months))
+    # A run of months may pass through the new year.
+    firsts = [month for month in numbers if (month - 2) % 12 + 1 not in numbers]
+    lasts = [month for month in numbers if month % 12 + 1 not in numbers]
+    if len(firsts) == 1 and len(numbers) > 1:
+        return f", {month_abbr[firsts[0]]} to {month_abbr[lasts[0]]}"
+    return "".join(f", {month_abbr[month]}" for month in sorted(numbers)) if firsts else ""
+
+
+def _set_names(sets: list[Recipe]) -> list[str]:
+    """Low, medium and high, as in the columns' names. Those of one kind are numbered."""
+    kinds = [recipe.steps[-1].kind for recipe in sets]
+    return [
+        kind if kinds.count(kind) == 1 else f"{kind} {kinds[: position + 1].count(kind)}"
+        for position, kind in enumerate(kinds)
+    ]
 
 
 def _is_fuzzy_set(recipe: Recipe) -> bool:
@@ -107,17 +150,22 @@ def _fuzzy_sets_by_source(columns: Sequence[str]) -> dict[str, list[Recipe]]:
     return sets
 
 
-def _draw_memberships(axes: Axes, fuzzified: pl.DataFrame, source: str, sets: list[Recipe]) -> LegendEntries:
+def _draw_memberships(
+    axes: Axes, fuzzified: pl.DataFrame, source: str, sets: list[Recipe], set_names: list[str]
+) -> LegendEntries:
     corners = np.array([corner for recipe in sets for corner in recipe.steps[-1].corners])
     low, high = _axis_limits(corners)
     # A trapezoid is straight between its corners. A point just past each lets a vertical side be drawn as one.
     x = np.unique([low, *corners, *np.nextafter(corners, np.inf), high])
     entries: LegendEntries = {}
-    for number, degrees in enumerate(_membership_degrees(source, sets, x).T):
+    for name, degrees in zip(_set_names(sets), _membership_degrees(source, sets, x).T, strict=True):
+        # A name has the same look in every panel, however many sets that panel has.
+        number = set_names.index(name)
         (line,) = axes.plot(x, degrees, color=colour(number), linestyle=line_style(number), linewidth=1.8)
-        entries[f"set {number + 1}"] = line
+        entries[name] = line
     if source in fuzzified.columns:
-        counts, edges = np.histogram(fuzzified[source].drop_nulls().to_numpy(), HISTOGRAM_BINS, (low, high))
+        values = fuzzified[source].drop_nulls().to_numpy()
+        counts, edges = np.histogram(values, bin_edges(values, low, high, HISTOGRAM_BINS))
         heights = HISTOGRAM_HEIGHT * counts / max(counts.max(), 1)
         entries[_HISTOGRAM] = axes.stairs(heights, edges, fill=True, color=LIGHT_GREY, zorder=0)
     axes.set(xlim=(low, high), ylim=(0, 1.05), xlabel=axis_title(source))
@@ -148,10 +196,10 @@ def _draw_by_class(axes: Axes, values: np.ndarray, class_numbers: np.ndarray, ba
     for position, band in enumerate(bands.classes):
         members = np.flatnonzero(class_numbers == band.number)
         share = len(members) / len(values)
-        entries[f"{band.number}: {band.span}"] = axes.scatter(
+        axes.scatter(
             members,
             values[members],
-            s=7,
+            s=4,
             color=colours[position],
             marker=marker(position),
             linewidths=0,
@@ -159,4 +207,7 @@ def _draw_by_class(axes: Axes, values: np.ndarray, class_numbers: np.ndarray, ba
             # Rare classes lie on top, or they would be hidden.
             zorder=2 - share,
         )
+        # The points are too small to be told apart in a legend.
+        sample = Line2D([], [], color=colours[position], marker=marker(position), markersize=5, linestyle="")
+        entries[f"{band.number}: {band.span}"] = sample
     return entries

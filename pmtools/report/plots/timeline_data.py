@@ -1,29 +1,32 @@
 """What a plot through time shows, whether matplotlib, the terminal or the report draws it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from pmtools.errors import DataError, listing
+from pmtools.errors import DataError, UsageError, listing
 from pmtools.features.derive import derive
 from pmtools.features.names import extend
-from pmtools.report.labels import axis_title, lead_time, quantity, target_of
+from pmtools.report.labels import axis_title, horizon_unit, lead_time, quantity, target_of
 from pmtools.report.plots.bands import Bands, forecast_bands, observation_bands
 from pmtools.report.plots.selection import at_horizons, forecast_rows, newest_issue, select_columns
+from pmtools.report.plots.stations import in_order, station_names
 from pmtools.scoring.published import observations_for, targets_of
 from pmtools.scoring.repeats import refuse_repeats
 from pmtools.table.schema import default_target
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.steps import DAY
 
 # The name of the line of observations.
 OBSERVED = "observed"
-# Observations are shown for twice as long as the forecast runs, and for at least this many steps.
-MIN_HISTORY_STEPS = 24
+# The observations that led up to a forecast are shown for this share of its length.
+HISTORY_SHARE = 0.25
+# And for at least a day or, where the steps are days, for this many.
+MIN_HISTORY_DAYS = 14
 
 
 @dataclass(frozen=True)
@@ -71,10 +74,15 @@ class Line:
 
 @dataclass(frozen=True)
 class Panel:
+    # A station's id, or a column's title.
     title: str
     lines: list[Line]
     # Only where the panel shows the forecast of one issue time.
     issued: datetime | None = None
+    # Only where each model has panels of its own.
+    model: str | None = None
+    # A line through directions would cross the panel whenever they pass north.
+    shows_directions: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,6 +95,19 @@ class Timeline:
     shows_classes: bool = False
     # All panels show the same quantity, so they get the same vertical axis.
     same_quantity: bool = True
+    # Of the stations that have a name, by their ids.
+    names: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def is_daily(self) -> bool:
+        times = (line.times for panel in self.panels for line in panel.lines)
+        return all((each == each.astype("datetime64[D]")).all() for each in times)
+
+    def name_of(self, station: str) -> str:
+        return self.names.get(station, station)
+
+    def heading(self, panel: Panel) -> str:
+        return ", ".join(part for part in (self.name_of(panel.title), panel.model) if part)
 
     @cached_property
     def coloured_names(self) -> list[str]:
@@ -101,8 +122,11 @@ def forecast_timeline(
     issued: datetime | None = None,
     scale: str | None = None,
     observations: pl.DataFrame | None = None,
+    by: Sequence[str] = (),
 ) -> Timeline:
     """One horizon through time or, from a table of several, each station's newest forecast."""
+    if set(by) - {"model", "station"}:
+        raise UsageError(f"`plot forecast` can be drawn apart only --by model, not by {listing(by)}")
     rows = forecast_rows(forecasts)
     # Beside an archive, these are published forecasts, and an office may well publish one twice.
     if observations is None and "model" in forecasts.columns and "issued" in forecasts.columns:
@@ -118,32 +142,48 @@ def forecast_timeline(
     observed_by_station = observed.partition_by("station", as_dict=True)
     shown_by_station = shown.partition_by("station", as_dict=True)
     panels = [
-        _station_panel(shown_by_station[station], observed_by_station.get(station), one_issue)
-        for station in sorted(shown_by_station)
+        _station_panel(shown_by_station[station,], observed_by_station.get((station,)), one_issue)
+        for station in in_order(shown["station"].unique())
     ]
+    if "model" in by:
+        panels = [own for panel in panels for own in _panel_for_each_model(panel)]
 
     target = target_of(rows)
-    when = f"forecast issued {shown['issued'][-1]:%Y-%m-%d %H:%M}" if one_issue else lead_time(shown)
+    names = station_names(observations, forecasts)
+    when = f"forecast issued {_issue_time(shown)}" if one_issue else lead_time(shown)
     if _has_only_classes(rows):
         what = f"{quantity(target)} class"
-        return Timeline(f"{what}, {when}", what, panels, bands, shows_classes=True)
-    return Timeline(f"{quantity(target)}, {when}", axis_title(target), panels, bands)
+        return Timeline(f"{what}, {when}", what, panels, bands, shows_classes=True, names=names)
+    return Timeline(f"{quantity(target)}, {when}", axis_title(target), panels, bands, names=names)
 
 
 def series_timeline(observations: pl.DataFrame, columns: Sequence[str] = (), scale: str | None = None) -> Timeline:
     """One column with a panel for each station, or several columns with a panel each."""
     table, names = select_columns(observations, columns)
-    rows_by_station = {station: table.station(station).frame for station in table.spans}
+    rows_by_station = {station: table.station(station).frame for station in in_order(table.spans)}
+    called = station_names(observations)
     if len(names) == 1:
         name = names[0]
-        panels = [Panel(station, [Line.of(OBSERVED, rows, name)]) for station, rows in rows_by_station.items()]
-        return Timeline(quantity(name), axis_title(name), panels, observation_bands(observations, name, scale))
+        panels = [
+            Panel(station, [Line.of(OBSERVED, rows, name)], shows_directions=name == "wd")
+            for station, rows in rows_by_station.items()
+            # A station that does not measure it gets no empty panel.
+            if rows[name].count() > 0
+        ]
+        bands = observation_bands(observations, name, scale)
+        return Timeline(quantity(name), axis_title(name), panels, bands, names=called)
 
+    labels = [called.get(station, station) for station in rows_by_station]
+    title = "Observations"
+    if len(labels) == 1:
+        # One station needs no legend.
+        title = f"Observations at {labels[0]}" if labels[0] else title
+        labels = [OBSERVED]
     panels = []
     for name in names:
-        lines = [Line.of(station or OBSERVED, rows, name) for station, rows in rows_by_station.items()]
-        panels.append(Panel(axis_title(name), lines))
-    return Timeline("Observations", "", panels, same_quantity=False)
+        lines = [Line.of(label, rows, name) for label, rows in zip(labels, rows_by_station.values(), strict=True)]
+        panels.append(Panel(axis_title(name), lines, shows_directions=name == "wd"))
+    return Timeline(title, "", panels, same_quantity=False)
 
 
 def _positions_after_gaps(times: np.ndarray) -> np.ndarray:
@@ -185,13 +225,31 @@ def _station_panel(forecasts: pl.DataFrame, observed: pl.DataFrame | None, one_i
     )
 
 
+def _panel_for_each_model(panel: Panel) -> list[Panel]:
+    observed = [line for line in panel.lines if line.is_observed]
+    panels = [replace(panel, lines=[*observed, line], model=line.name) for line in panel.lines if not line.is_observed]
+    return panels or [panel]
+
+
+def _issue_time(forecasts: pl.DataFrame) -> str:
+    """The newest. The midnight that stands for a whole day goes unsaid."""
+    text = f"{forecasts['issued'][-1]:%Y-%m-%d %H:%M}"
+    return text.removesuffix(" 00:00") if _is_daily(forecasts) else text
+
+
 def _history_start(forecasts: pl.DataFrame) -> datetime:
     """From when the observations that led up to a forecast are shown."""
     issued: datetime = forecasts.select(pl.col("issued").min()).item()
     last: datetime = forecasts.select(pl.col("time").max()).item()
     forecast_length = last - issued
-    step = forecast_length / forecasts["time"].n_unique() if last > issued else HOUR
-    return issued - max(2 * forecast_length, MIN_HISTORY_STEPS * step)
+    shortest = MIN_HISTORY_DAYS * DAY if _is_daily(forecasts) else DAY
+    return issued - max(HISTORY_SHARE * forecast_length, shortest)
+
+
+def _is_daily(forecasts: pl.DataFrame) -> bool:
+    if horizon_unit(forecasts):
+        return horizon_unit(forecasts) == "1d"
+    return (forecasts["time"] == forecasts["time"].dt.truncate(DAY)).all()
 
 
 def _observed_in_forecasts(forecasts: pl.DataFrame) -> pl.DataFrame:

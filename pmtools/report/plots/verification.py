@@ -9,13 +9,17 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
+from matplotlib.ticker import MaxNLocator
 
 from pmtools.errors import DataError
 from pmtools.report.labels import axis_title, lead_time, quantity, target_of
 from pmtools.report.plots.bands import Bands, forecast_bands
-from pmtools.report.plots.drawing.layout import LegendEntries, Size, add_legend, new_figure, set_labels, widen
-from pmtools.report.plots.drawing.style import BLACK, BLUE, VERMILION, colour, marker, styled
+from pmtools.report.plots.drawing.layout import Size, label_outer_panels, new_figure, set_labels, widen
+from pmtools.report.plots.drawing.legends import LegendEntries, add_colour_bar, add_legend
+from pmtools.report.plots.drawing.style import BLACK, BLUE, VERMILION, colour, marker, small_font_size, styled
+from pmtools.report.plots.scores.table import baseline_name, short_model_names
 from pmtools.report.plots.selection import at_horizons
+from pmtools.report.plots.stations import sorted_by, station_names
 from pmtools.scoring import evaluation, metrics
 from pmtools.scoring.published import with_numeric_types
 from pmtools.scoring.scorable import Split, scorable
@@ -33,13 +37,14 @@ RELIABILITY_BINS = 10
 # The observed frequency in a bin with fewer forecasts is mostly noise.
 MIN_FORECASTS_IN_BIN = 10
 _QUANTILES = "quantiles"
+_BASELINE_NAME = "baseline_name"
 
 
 @styled
 def scatter(
     forecasts: pl.DataFrame, horizon: Sequence[int] = (), by: Sequence[str] = (), split: Split | None = None
 ) -> Figure:
-    """Predicted against observed, with the 95% limits of the least-squares line."""
+    """Predicted against observed, with the 95% prediction band of the least-squares line."""
     require(forecasts.columns, ["forecast"], "for classes, use `pmtools plot confusion`")
     groups = _rows_by_panel(forecasts, horizon, by, split, needed="forecast")
     target = target_of(forecasts)
@@ -68,8 +73,10 @@ def confusion(
     tables = [evaluation.confusion_matrix(scorable(rows, pool=True, split="all")) for rows in groups.values()]
     classes = _class_numbers(tables, bands)
 
-    side = max(3, 0.62 * len(classes))
-    figure, grid = new_figure(list(groups), Size(side, side))
+    width = max(2.4, 0.52 * len(classes))
+    size = Size(width, 0.6 + 0.3 * len(classes), has_rows=True, min_width=0.45 * len(classes) + 0.3)
+    figure, grid = new_figure(list(groups), size)
+    label_outer_panels(grid)
     for axes, table in zip(grid, tables, strict=True):
         image = _draw_confusion(axes, table, classes, bands)
     widen(figure, 1.5)
@@ -77,7 +84,7 @@ def confusion(
     if bands:
         title += f": {bands.title}"
     set_labels(figure, title, "Forecast class", "Observed class")
-    figure.colorbar(image, ax=grid, label="Share of the observed class (%)", shrink=0.8)
+    add_colour_bar(figure, grid, image, "Share of the row (%)")
     return figure
 
 
@@ -102,8 +109,11 @@ def reliability(
                 line.set(color=BLACK, linestyle="", marker="x", markersize=8, zorder=3)
             else:
                 number = names.index(name)
-                line.set(color=colour(number), marker=marker(number), markersize=4)
+                line.set(color=colour(number), marker=marker(number), markersize=3.5, linewidth=1)
             entries[name] = line
+        axes.set(xticks=np.linspace(0, 1, 6), yticks=np.linspace(0, 1, 6))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_major_formatter("{x:g}")
         axes.grid()
     add_legend(figure, entries)
     set_labels(figure, f"{quantity(target_of(forecasts))}: reliability", "Stated probability", "Observed frequency")
@@ -145,16 +155,21 @@ def _rows_by_panel(
     if "split" in title_keys and (rows["split"] == "test").all():
         title_keys.remove("split")
 
+    names = {"station": station_names(forecasts), "model": short_model_names(rows)}
     groups = {}
-    for _, group in rows.sort(keys, maintain_order=True).group_by(keys, maintain_order=True):
-        words = [str(group[key][0]) for key in title_keys]
+    rows = rows.with_columns(pl.lit(table.baseline).alias(_BASELINE_NAME))
+    for _, group in sorted_by(rows, keys).group_by(keys, maintain_order=True):
+        values = {key: str(group[key][0]) for key in title_keys}
+        words = [names.get(key, {}).get(value, value) for key, value in values.items()]
         groups[", ".join([*words, lead_time(group)])] = group
     return groups
 
 
 def _square_panels(titles: list[str]) -> tuple[Figure, list[Axes]]:
     side = 4.2 if len(titles) == 1 else 3
-    return new_figure(titles, Size(side, side))
+    figure, grid = new_figure(titles, Size(side, side))
+    label_outer_panels(grid)
+    return figure, grid
 
 
 def _draw_scatter(axes: Axes, rows: pl.DataFrame, limits: tuple[float, float]) -> LegendEntries:
@@ -164,15 +179,16 @@ def _draw_scatter(axes: Axes, rows: pl.DataFrame, limits: tuple[float, float]) -
     opacity = 0.25 if is_dense else 0.55
     axes.scatter(points["observed"], points["forecast"], s=size, c=BLUE, alpha=opacity, linewidths=0, rasterized=True)
     entries: LegendEntries = {}
-    (entries["perfect"],) = axes.plot(limits, limits, color=BLACK, linewidth=0.8)
+    (entries["1:1"],) = axes.plot(limits, limits, color=BLACK, linewidth=0.8)
 
     scores = metrics.concentration_metrics(evaluation.FORECAST, evaluation.OBSERVED)
     rmse, r2 = rows.select(rmse=scores["rmse"], r2=scores["r2"]).row(0)
-    rmse_note = f"RMSE {rmse:.1f}"
+    # The longest lines come first, where the corner above the diagonal is widest.
+    notes = [f"RMSE {rmse:.1f}"]
     if "baseline" in rows.columns and rows["baseline"].count() > 0:
         baseline_rmse = rows.select(metrics.rmse(evaluation.BASELINE, evaluation.OBSERVED)).item()
-        rmse_note += f" (baseline {baseline_rmse:.1f})"
-    notes = [f"n = {rows.height:,}", rmse_note]
+        notes.append(f"({baseline_name(rows[_BASELINE_NAME])} {baseline_rmse:.1f})")
+    notes.append(f"n = {rows.height:,}")
 
     if rows.height > 2 and r2 is not None:
         observed = rows["observed"].to_numpy()
@@ -181,18 +197,22 @@ def _draw_scatter(axes: Axes, rows: pl.DataFrame, limits: tuple[float, float]) -
         line, half_width = prediction_limits(observed, forecast, at=x)
         (entries["least squares"],) = axes.plot(x, line, color=VERMILION)
         for limit in (line - half_width, line + half_width):
-            (entries["95% limits"],) = axes.plot(x, limit, linestyle="--", color=VERMILION, linewidth=0.9)
-        notes += [f"R² {r2:.2f}", f"{_share_within_limits(observed, forecast):.1%} within limits"]
+            (entries["95% prediction band"],) = axes.plot(x, limit, linestyle="--", color=VERMILION, linewidth=0.9)
+        notes.append(f"R² {r2:.2f}")
 
-    box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
-    axes.text(0.03, 0.98, "\n".join(notes), transform=axes.transAxes, va="top", fontsize=8, bbox=box, in_layout=False)
+    axes.text(
+        0.03,
+        0.98,
+        "\n".join(notes),
+        transform=axes.transAxes,
+        va="top",
+        size=small_font_size(),
+        in_layout=False,
+    )
+    ticks = [tick for tick in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*limits) if tick <= limits[1]]
+    axes.set(xticks=ticks, yticks=ticks)
     axes.set(xlim=limits, ylim=limits)
     return entries
-
-
-def _share_within_limits(observed: np.ndarray, forecast: np.ndarray) -> float:
-    line, half_width = prediction_limits(observed, forecast, at=observed)
-    return float(np.mean(np.abs(forecast - line) <= half_width))
 
 
 def _class_numbers(tables: list[pl.DataFrame], bands: Bands | None) -> range:
@@ -214,7 +234,7 @@ def _draw_confusion(axes: Axes, table: pl.DataFrame, classes: range, bands: Band
     image = axes.imshow(percentages, cmap="Blues", vmin=0, vmax=100, aspect="auto")
     for (y, x), count in np.ndenumerate(counts):
         text_colour = "white" if percentages[y, x] > DARK_CELL_PERCENT else BLACK
-        axes.text(x, y, f"{count:,}", ha="center", va="center", color=text_colour, fontsize=8)
+        axes.text(x, y, str(count), ha="center", va="center", color=text_colour, size=small_font_size())
 
     numbers = [str(number) for number in classes]
     axes.set_xticks(range(len(classes)), numbers)

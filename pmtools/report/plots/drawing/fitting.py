@@ -18,7 +18,7 @@ from pmtools.report.plots.drawing.style import styled
 
 # A panel with a side of less than this many lines of text shows nothing.
 MIN_PANEL_LINES = 1.5
-_ADVICE = "give a larger --size or a smaller --font-size, or draw less, as with --station"
+_ADVICE = "give a larger --size or only its width, a smaller --font-size, or less to draw"
 
 
 @styled
@@ -32,6 +32,7 @@ def fit_for_print(figure: Figure) -> None:
     if printing.width is None:
         return
 
+    _keep_label_with_panels(figure)
     choose_fonts(figure)
     # The first pass shows how large the panels are. Wrapping their titles then changes that a little.
     _lay_out(figure)
@@ -43,7 +44,7 @@ def fit_for_print(figure: Figure) -> None:
     if not is_laid_out or smallest_side < MIN_PANEL_LINES * printing.em * figure.dpi:
         raise UsageError(f"the text leaves no room for the data; {_ADVICE}")
     with without_advice():
-        if any(_labels_overlap(axis) for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if any(_labels_overlap(axes) or _notes_fill(axes) for axes in figure.axes if axes.axison):
             log.warning(f"labels overlap at this size; {_ADVICE}")
 
 
@@ -53,6 +54,18 @@ def _set_font_size(figure: Figure, points: float) -> None:
     for axes in figure.axes:
         # For the ticks that are yet to be made.
         axes.tick_params(which="both", labelsize=points)
+
+
+def _keep_label_with_panels(figure: Figure) -> None:
+    """A colour bar below the panels would come between them and the label that they share."""
+    colour_bars = [axes for axes in figure.axes if axes.get_label() == "<colorbar>"]
+    if not colour_bars or not figure.get_supxlabel():
+        return
+    for axes in figure.axes:
+        cell = axes.get_subplotspec()
+        if axes not in colour_bars and cell and cell.is_last_row():
+            axes.set_xlabel(figure.get_supxlabel())
+    figure.supxlabel("")
 
 
 def _lay_out(figure: Figure) -> bool:
@@ -87,10 +100,24 @@ def _wrap(text: Text, pixels: float) -> None:
         text.set_text(textwrap.fill(words, characters, break_long_words=False))
 
 
-def _labels_overlap(axis: Axis) -> bool:
+def _labels_overlap(axes: Axes) -> bool:
+    """Whether any label runs into the next, along either axis or inside the panel."""
+    for labels in (_tick_labels(axes.xaxis), _tick_labels(axes.yaxis), axes.texts):
+        # A label's box is taller than its letters.
+        boxes = [label.get_window_extent().expanded(1, 0.8) for label in labels if label.get_text()]
+        if any(first.overlaps(second) for first, second in pairwise(boxes)):
+            return True
+    return False
+
+
+def _notes_fill(axes: Axes) -> bool:
+    """Whether a note in the panel's corner covers most of it."""
+    boxes = [text.get_window_extent() for text in axes.texts if text.get_transform() is axes.transAxes]
+    return any(box.width * box.height > axes.bbox.width * axes.bbox.height / 2 for box in boxes)
+
+
+def _tick_labels(axis: Axis) -> list[Text]:
+    """Those that are drawn."""
     low, high = sorted(axis.get_view_interval())
-    ticks = [tick for tick in axis.get_major_ticks(len(axis.get_majorticklocs())) if low <= tick.get_loc() <= high]
-    labels = [tick.label1 for tick in ticks if tick.label1.get_visible() and tick.label1.get_text()]
-    # A label's box is taller than its letters.
-    boxes = [label.get_window_extent().expanded(1, 0.8) for label in labels]
-    return axis.axes.axison and any(first.overlaps(second) for first, second in pairwise(boxes))
+    ticks = axis.get_major_ticks(len(axis.get_majorticklocs()))
+    return [tick.label1 for tick in ticks if low <= tick.get_loc() <= high and tick.label1.get_visible()]

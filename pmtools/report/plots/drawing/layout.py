@@ -1,4 +1,4 @@
-"""The parts of a figure around the data: its grid of panels, titles and time axis. Sizes are in inches."""
+"""The parts of a figure around the data: its grid of panels and its titles. Sizes are in inches."""
 
 import math
 import textwrap
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, num2date
 from matplotlib.figure import Figure
 
 from pmtools.errors import UsageError
@@ -16,6 +15,8 @@ from pmtools.report.plots.drawing.legends import add_legend as add_legend
 from pmtools.report.plots.drawing.printing import current_printing
 from pmtools.report.plots.drawing.sheet import Sheet
 from pmtools.report.plots.drawing.style import styled
+from pmtools.report.plots.drawing.time_axis import format_time_axis as format_time_axis
+from pmtools.report.plots.drawing.time_axis import time_axis_title as time_axis_title
 
 MAX_PANELS = 120
 MAX_ROWS = 500
@@ -35,10 +36,14 @@ class Size:
     height: float
     # Its height is that of rows of text, and does not shrink with its width.
     has_rows: bool = False
+    # The least width at which it can be read, if that is not the usual share of its width.
+    min_width: float | None = None
 
 
 # Room for the figure's title and the axes' labels.
 _MARGINS = Size(0.6, 0.8)
+# Of a given height, about this much does not go to the panels.
+_TITLE_AND_LEGEND = 1.2
 
 
 def new_figure(titles: Sequence[str], panel_size: Size, columns: int | None = None) -> tuple[Figure, list[Axes]]:
@@ -75,6 +80,9 @@ def blank_figure(rows: int, columns: int, panel_size: Size) -> Figure:
     if printing.height is not None:
         return Sheet(width, printing.height)
     stretch = (width - _MARGINS.width * scale) / (columns * panel_size.width)
+    # One wide column of panels need not be as tall as it is wide.
+    if columns == 1 and rows > 1:
+        stretch = min(stretch, scale)
     height_scale = scale if panel_size.has_rows else max(stretch, MIN_HEIGHT_SHARE * scale)
     return Sheet(width, rows * panel_size.height * height_scale + _MARGINS.height * scale)
 
@@ -86,10 +94,10 @@ def columns_that_fit(count: int, panel_size: Size, usual: int) -> int:
         return usual
     width = printing.width - _MARGINS.width * printing.text_scale
     if printing.height is None:
-        narrowest = MIN_WIDTH_SHARE * panel_size.width * printing.text_scale
+        narrowest = (panel_size.min_width or MIN_WIDTH_SHARE * panel_size.width) * printing.text_scale
         return max(1, min(usual, math.floor(width / narrowest)))
 
-    height = printing.height
+    height = max(printing.height - _TITLE_AND_LEGEND * printing.text_scale, printing.height / 2)
 
     def panel_scale(columns: int) -> float:
         rows = math.ceil(count / columns)
@@ -127,27 +135,13 @@ def set_labels(figure: Figure, title: str, x: str = "", y: str = "") -> None:
     set_title(figure, title)
 
 
-def format_time_axis(axes: Axes, max_ticks: int) -> None:
-    """Put dates on the horizontal axis. Call it once the axis has its limits."""
-    first_day, last_day = axes.get_xlim()
-    ticks_are_days_apart = max_ticks - 1 < last_day - first_day < 7 * max_ticks
-    # Ticks on round days start afresh in each month, which would print the 29th over the 1st.
-    locator = AutoDateLocator(minticks=2, maxticks=max_ticks, interval_multiples=not ticks_are_days_apart)
-    axes.xaxis.set_major_locator(locator)
-    # Each list has a format for ticks that are years, months, days, hours, minutes and seconds apart.
-    # `zero_formats` is for a tick that starts a larger unit, such as midnight among hours.
-    formatter = ConciseDateFormatter(
-        locator,
-        formats=["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M"],
-        zero_formats=["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"],
-        show_offset=False,
-    )
-    axes.xaxis.set_major_formatter(formatter)
+def label_outer_panels(grid: Sequence[Axes]) -> None:
+    """For panels with the same axes: keep the ticks' labels only at the left and at the foot of each column."""
+    columns = column_count(grid)
+    for position, axes in enumerate(grid):
+        axes.tick_params(labelleft=position % columns == 0, labelbottom=position + columns >= len(grid))
 
 
-def time_axis_title(grid: Sequence[Axes]) -> str:
-    """The title of the time axis, with the years that these panels' data spans."""
-    years = [num2date(limit).year for axes in grid for limit in axes.dataLim.intervalx]
-    if min(years) == max(years):
-        return f"Local standard time, {min(years)}"
-    return f"Local standard time, {min(years)} to {max(years)}"
+def column_count(grid: Sequence[Axes]) -> int:
+    cells = grid[0].get_gridspec()
+    return cells.ncols if cells else 1

@@ -48,6 +48,7 @@ _SETTINGS: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.borderaxespad": 0,
     "legend.columnspacing": 1,
+    "legend.handlelength": 1.7,
     "legend.handletextpad": 0.5,
     "legend.labelspacing": 0.35,
     "lines.linewidth": 1.3,

@@ -37,7 +37,7 @@ def show_timeline(timeline: Timeline) -> None:
     panels = [panel for panel in timeline.panels if any(len(line.times) > 0 for line in panel.lines)]
     for panel in panels[:MAX_PANELS]:
         chart = _chart(panel, timeline, console.width)
-        console.print(Text(cell(panel.title), "bold") + _legend(panel, timeline))
+        console.print(Text(cell(timeline.heading(panel)), "bold") + _legend(panel, timeline))
         console.print(Text.from_ansi(chart), no_wrap=True)
     if len(panels) > MAX_PANELS:
         console.print(f"{MAX_PANELS} of {len(panels)} panels. Choose with --station, or add -o FILE.png.", style="dim")

@@ -1,0 +1,1 @@
+"""Models by their scores, and inputs by their relevance."""

@@ -1,0 +1,96 @@
+"""Scores against the horizon."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from pmtools.report.labels import horizon_unit
+from pmtools.report.plots.drawing.layout import Size, new_untitled_figure, set_labels
+from pmtools.report.plots.drawing.legends import LegendEntries, add_legend
+from pmtools.report.plots.drawing.style import BLUE, GREY, MAX_LINES_IN_LEGEND, colour, line_style, marker, styled
+from pmtools.report.plots.scores.table import (
+    KEYS,
+    DefaultMetrics,
+    as_scores,
+    baseline_label,
+    choose_metrics,
+    figure_title,
+    row_names,
+    score_title,
+)
+from pmtools.scoring.scorable import Split
+from pmtools.table.schema import as_numbers, require
+
+_DEFAULTS = DefaultMetrics(["skill"], ["mcc"], ["rmse"])
+_HORIZON_UNITS = {"1h": "hours", "1d": "days"}
+# A line through more horizons than this gets no markers.
+MAX_MARKED_HORIZONS = 48
+
+
+@styled
+def skill(
+    table: pl.DataFrame, metrics: Sequence[str] = (), by: Sequence[str] = (), split: Split | None = None
+) -> Figure:
+    """A score against the horizon, with a line for each model, from forecasts or from their scores."""
+    return _scores_by_horizon(table, as_scores(table, by, split), metrics, by, horizon_unit(table), width=5.2)
+
+
+@styled
+def small_skill_chart(scored: pl.DataFrame, step: str) -> Figure:
+    """`skill` for the report, small enough to be read on a phone. `step` is the horizon's unit, such as '1h'."""
+    return _scores_by_horizon(scored, scored, asked=(), by=(), step=step, width=2.7)
+
+
+def _scores_by_horizon(
+    table: pl.DataFrame, scored: pl.DataFrame, asked: Sequence[str], by: Sequence[str], step: str, width: float
+) -> Figure:
+    """A panel for each metric. `scored` has the scores of `table`, and `width` is that of a panel on its own."""
+    require(scored.columns, ["horizon"], "score it without --pool")
+    metrics = choose_metrics(scored, asked, _DEFAULTS)
+    keys = [key for key in (*KEYS, *by) if key != "horizon"]
+    named = scored.with_columns(name=row_names(scored, keys, table)).sort("horizon", maintain_order=True)
+    rows_by_name = {str(name): rows for (name,), rows in named.partition_by("name", as_dict=True).items()}
+
+    panel_size = Size(width, 0.62 * width) if len(metrics) == 1 else Size(3.6, 2.8, min_width=1.5)
+    figure, grid = new_untitled_figure(len(metrics), panel_size)
+    set_labels(figure, figure_title("scores by horizon", table), f"Horizon ({_HORIZON_UNITS.get(step, 'steps')})")
+    entries: LegendEntries = {}
+    for axes, metric in zip(grid, metrics, strict=True):
+        entries |= _draw_score_lines(axes, rows_by_name, metric)
+        entries |= _draw_baselines(axes, rows_by_name, metric, baseline_label(scored))
+        axes.set_ylabel(score_title(metric, scored))
+        # Ticks that are 3 or 6 apart fall on whole days.
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 3, 6, 10]))
+        axes.grid()
+    add_legend(figure, entries)
+    return figure
+
+
+def _draw_score_lines(axes: Axes, rows_by_name: dict[str, pl.DataFrame], metric: str) -> LegendEntries:
+    entries: LegendEntries = {}
+    for number, (name, rows) in enumerate(rows_by_name.items()):
+        (line,) = axes.plot(rows["horizon"], as_numbers(rows[metric]))
+        if len(rows_by_name) > MAX_LINES_IN_LEGEND:
+            line.set(color=BLUE, linestyle="-", marker="", alpha=0.3)
+            entries[f"each of {len(rows_by_name)}"] = line
+        else:
+            mark = marker(number) if rows.height <= MAX_MARKED_HORIZONS else ""
+            line.set(color=colour(number), linestyle=line_style(number), marker=mark, markersize=4)
+            entries[name] = line
+    return entries
+
+
+def _draw_baselines(axes: Axes, rows_by_name: dict[str, pl.DataFrame], metric: str, label: str) -> LegendEntries:
+    entries: LegendEntries = {}
+    column = f"baseline_{metric}"
+    for rows in rows_by_name.values():
+        if column in rows.columns:
+            (entries[label],) = axes.plot(
+                rows["horizon"], as_numbers(rows[column]), "x-", color=GREY, linewidth=0.8, markersize=4, zorder=1
+            )
+    if metric == "skill":
+        entries[label] = axes.axhline(0, color=GREY, linewidth=1.2, zorder=1)
+    return entries
