@@ -72,7 +72,7 @@ Settings = Annotated[
 PerStation = Annotated[
     bool | None, Option("--per-station/--pooled", help="One fit for each station, or one for all. Default: by model.")
 ]
-Daily = Annotated[bool, Option("--daily", help="Forecast calendar-day means; horizon 0 is today.")]
+Daily = Annotated[bool, Option("--daily", help="Forecast calendar days, gases by their peak; horizon 0 is today.")]
 PretrainedDaily = Annotated[bool, Option("--daily", help="For `pretrained`: calendar-day means; horizon 0 is today.")]
 ModelTargets = Annotated[
     str | None,

@@ -10,11 +10,12 @@ from pmtools.features.derive import missing_sources, require_sources
 from pmtools.features.names import CORNER_COUNTS, Recipe, extend, is_derived, parse
 from pmtools.features.task import Task
 from pmtools.flags import as_list, as_text
-from pmtools.standards.classing import class_edges
+from pmtools.standards.classing import class_edges, official_day_hours
 from pmtools.standards.scales import parse_scale
 from pmtools.table.commas import whole_names
+from pmtools.table.peaks import WHOLE_DAY, daily_words
 from pmtools.table.schema import MEASUREMENTS, RUN_ETL, TEXT_FACTS, WEATHER, default_target, require
-from pmtools.table.steps import DAY, count_steps, parse_range
+from pmtools.table.steps import DAY, HOUR, count_steps, parse_range
 
 DEFAULT_SCALE = "th-2018"
 _NOT_NUMBERS = ("time", "station", "split", *TEXT_FACTS)
@@ -54,20 +55,23 @@ def resolve(request: Request, columns: list[str], step: timedelta, needs_classes
     An earlier stage of a pipe leaves its task in the table as target columns, such as `pm25:lead3h`.
     """
     written = [recipe for recipe in map(parse, columns) if recipe.has("lead")]
-    target = _resolve_target(request.target, written, columns)
+    asked = _resolve_target(request, written, columns)
+    target = parse(asked).without("daily").name
     of_this_target = [recipe for recipe in written if recipe.source == parse(target).source]
     written = of_this_target or written
 
     if request.daily and (step >= DAY or DAY % step):
         raise UsageError("--daily forecasts a day's mean from hourly data; for daily data, leave it out")
+    scale = _resolve_scale(request.scale, written, needs_classes)
     task = Task(
         target=target,
         horizons=_resolve_horizons(request.horizon, written, DAY if request.daily else step),
         step=step,
-        scale=_resolve_scale(request.scale, written, needs_classes),
+        scale=scale,
         months=parse_months(request.months) if request.months else (),
         daily=request.daily,
         future=tuple(expand_columns(request.future, columns)),
+        mean_hours=_resolve_mean_hours(asked, of_this_target, scale, step) if request.daily else WHOLE_DAY,
     )
     if task.is_ahead.any() and not task.reads_target:
         raise UsageError("at horizon 0 the target is hidden from the model; train that horizon on its own")
@@ -91,7 +95,9 @@ def _agreed(values: set[str], flag: str) -> str | None:
     return next(iter(values), None)
 
 
-def _resolve_target(asked: str | None, written: list[Recipe], columns: list[str]) -> str:
+def _resolve_target(request: Request, written: list[Recipe], columns: list[str]) -> str:
+    """It may end in the statistic that --daily is to forecast, as `o3:dailymax8h` does."""
+    asked = request.target
     if len(target_names(asked, columns)) > 1:
         raise UsageError(f"only `train` and `predict` take several targets; give --target one of {asked}")
     written_targets = {recipe.without("lead", "class", "daily").name for recipe in written}
@@ -100,11 +106,31 @@ def _resolve_target(asked: str | None, written: list[Recipe], columns: list[str]
         target = default_target(columns)
         require(columns, [target], f"name another with --target, or {RUN_ETL}")
     recipe = parse(target)
-    if recipe.is_target or recipe.has("class") or target in _NOT_NUMBERS:
+    if recipe.steps and recipe.steps[-1].kind == "daily":
+        if not request.daily:
+            raise UsageError(f"--target {target} is a statistic of a day's hours; add --daily")
+        recipe = recipe.parent
+    if recipe.is_target or recipe.has("class") or recipe.name in _NOT_NUMBERS:
         raise UsageError(f"'{target}' cannot be a --target; name a concentration, and use --horizon and --scale")
     if asked:
         require_sources([target], columns)
     return target
+
+
+def _resolve_mean_hours(target: str, written: list[Recipe], scale: str | None, step: timedelta) -> int:
+    """What --daily forecasts: the statistic that the target names, else the table's, else the standard's."""
+    recipe = parse(target)
+    for stated in (recipe, *written):
+        if hours := stated.day_hours(step):
+            return hours
+    pollutant = recipe.without("fit").name
+    hours = official_day_hours(scale, pollutant)
+    if hours * HOUR % step:
+        raise UsageError(
+            f"--daily forecasts the {daily_words(hours)} of {pollutant}, which needs hourly data; "
+            f"for the day's mean, write --target {pollutant}:daily"
+        )
+    return hours
 
 
 def _resolve_horizons(asked: str | None, written: list[Recipe], unit: timedelta) -> tuple[int, ...]:

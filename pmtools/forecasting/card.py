@@ -7,6 +7,7 @@ from pmtools.forecasting.targets.bundle import AnyModel, Bundle
 from pmtools.forecasting.trained import POOLED, Trained
 from pmtools.models.protocol import Details, joined_details
 from pmtools.table.grid import NO_STATION
+from pmtools.table.peaks import daily_words
 from pmtools.table.steps import format_steps
 
 RANDOM_SPLIT = "test times were drawn at random"
@@ -22,6 +23,7 @@ def card(trained: AnyModel) -> dict[str, Any]:
         "format": trained.format,
         "target": task.target,
         "daily": task.daily,
+        "statistic": daily_words(task.mean_hours) if task.daily else None,
         "horizons": list(task.horizons),
         "step": format_steps(1, task.step),
         "scale": task.scale,

@@ -47,7 +47,7 @@ class Persistence(Model[PersistenceState]):
         return task.without_features()
 
     def fit(self, training: Table) -> PersistenceState:
-        return PersistenceState(station_means(training, series(training, self.task.target)))
+        return PersistenceState(station_means(training, _values_to_average(training, self.task)))
 
     def needs(self, state: PersistenceState) -> Needs:
         needs = self.needs_columns([self.task.target])
@@ -87,7 +87,7 @@ class Climatology(Model[ClimatologyState]):
         return task.without_features()
 
     def fit(self, training: Table) -> ClimatologyState:
-        values = series(training, self.task.target)
+        values = _values_to_average(training, self.task)
         is_known = ~np.isnan(values)
         times = training.times[is_known]
         mean = float(values[is_known].mean())
@@ -132,3 +132,8 @@ def _cycle(positions: np.ndarray, anomalies: np.ndarray, length: int, width: int
     counts = moving_sum(np.bincount(positions, minlength=length))
     means: np.ndarray = sums / np.maximum(counts, 1)
     return means
+
+
+def _values_to_average(training: Table, task: Task) -> np.ndarray:
+    """The usual day's mean is that of all hours, but the usual peak must be taken from the days' peaks."""
+    return series(training, task.period.column(task.target) if task.is_peak else task.target)

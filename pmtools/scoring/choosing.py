@@ -3,7 +3,7 @@
 import polars as pl
 
 from pmtools.errors import UsageError, listing
-from pmtools.features.names import parse
+from pmtools.features.names import extend, parse
 from pmtools.flags import as_list
 from pmtools.progress import log
 from pmtools.table.commas import whole_names
@@ -53,6 +53,18 @@ def chosen_or_named(forecasts: Source, asked: str | None) -> tuple[Source, str |
     if len(quantities) <= 1:
         if others := [name for name in quantities if parse(name).source != parse(asked).source]:
             log.warning(f"the table holds only forecasts of {others[0]}, and --target takes them for {asked}")
-        return forecasts, asked
+        return forecasts, _with_stated_statistic(asked, next(iter(quantities), ""))
     names_a_scale = len(as_list(asked)) == 1 and parse(asked).has("class")
     return of_targets(forecasts, asked), asked if names_a_scale else None
+
+
+def _with_stated_statistic(asked: str, stated: str) -> str:
+    """`o3` serves for `o3:dailymax8h`. What the table says of its days' statistic, --target cannot change."""
+    statistic = [step for step in parse(stated).steps if step.kind == "daily"]
+    recipe = parse(asked)
+    if not statistic or recipe.source != parse(stated).source:
+        return asked
+    if recipe.has("daily") and statistic[0] not in recipe.steps:
+        raise UsageError(f"the table has no --target {asked}; it holds forecasts of {stated}")
+    classes = [step.text for step in recipe.steps if step.kind == "class"]
+    return extend(recipe.without("class", "daily").name, statistic[0].text, *classes)

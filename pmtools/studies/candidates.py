@@ -115,7 +115,7 @@ def common_task(candidates: Sequence[Candidate], request: Request, table: Table)
         task = resolve(request, table.columns, table.step)
 
     for label, saved in saved_tasks.items():
-        if saved.measured != task.measured or saved.daily != task.daily or saved.step != task.step:
+        if saved.measured != task.measured or saved.period != task.period:
             raise UsageError(f"{label} forecasts another target or time step than the others; compare it apart")
         if not set(task.horizons) <= set(saved.horizons):
             raise UsageError(f"{label} has only horizons {spell(saved.horizons)}; choose among them with --horizon")
@@ -132,7 +132,7 @@ def _completed_from_saved(request: Request, saved: list[Task], table: Table) -> 
     first_scale = next((task.scale for task in saved if task.scale), None)
     return replace(
         request,
-        target=request.target or first.measured,
+        target=request.target or first.period.column(first.measured),
         horizon=as_text(request.horizon) or spell(common_horizons),
         scale=request.scale or first_scale,
         daily=request.daily or first.daily,

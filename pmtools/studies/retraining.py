@@ -88,6 +88,12 @@ def fit_unless_worse(
 
 
 def _require_same_task(live: Trained, task: Task) -> None:
+    if live.task.daily and task.daily and live.task.mean_hours != task.mean_hours:
+        live_target = live.task.period.column(live.task.measured)
+        raise UsageError(
+            f"the model in the output file forecasts {live_target}, not {task.period.column(task.measured)}; "
+            f"write --target {live_target} or, to replace it anyway, drop --unless-worse"
+        )
     if live.task.period != task.period:
         raise UsageError(
             "--unless-worse compares with the model in the output file, which has another target or time step; "

@@ -10,6 +10,7 @@ import numpy as np
 
 from pmtools.features.task import Task
 from pmtools.models.auto.inputs.view import View
+from pmtools.models.auto.layout import log_level
 from pmtools.models.panels.estimate import Estimate
 from pmtools.models.panels.gaps import fill_nan
 
@@ -51,9 +52,14 @@ class ChangeBasis:
 def change_basis(view: View) -> ChangeBasis:
     """At the task's own horizons."""
     part = view.known_part(view.target)
-    present = part.known + part.unknown_share * view.now[:, None]
+    now, sqrt_level = view.now, view.sqrt_level
+    if view.task.is_peak:
+        # Ozone at dawn says little of the afternoon's, so a peak is forecast as the change from the last one.
+        now = fill_nan(view.recent_peak(view.target), now)
+        sqrt_level = np.exp(log_level(now) / 2)
+    present = part.known + part.unknown_share * now[:, None]
     run = view.pretrained_run
-    return _basis(view, present, part.unknown_share * view.sqrt_level[:, None], run.for_task() if run else None)
+    return _basis(view, present, part.unknown_share * sqrt_level[:, None], run.for_task() if run else None)
 
 
 def auxiliary_basis(view: View) -> ChangeBasis:

@@ -49,7 +49,7 @@ def forecast_batches(
 
 
 def _lowest_possible(origins: Origins) -> np.ndarray:
-    """(cells, horizons). Today's mean cannot fall below what the hours so far have added to it."""
-    known = origins.known_part(origins.panel.column(origins.task.target)).known
+    """(cells, horizons). Today's mean or peak cannot fall below what the hours so far have made it."""
+    known = origins.lowest_answers(origins.panel.column(origins.task.target))
     floors: np.ndarray = np.maximum(known, 0) if origins.task.is_never_negative else np.full_like(known, -np.inf)
     return floors

@@ -7,14 +7,16 @@ import numpy as np
 
 from pmtools.features.task import Task
 from pmtools.models.panels.cells import Cells
-from pmtools.models.panels.gaps import Windows
+from pmtools.models.panels.gaps import Windows, fill_nan
 from pmtools.models.panels.panel import Panel
+from pmtools.table.peaks import highest_means
 from pmtools.table.resampling import COVERAGE
+from pmtools.table.steps import HOUR
 
 
 @dataclass(frozen=True)
 class KnownPart:
-    """value = known + unknown_share * the mean of the steps still to come. Both are (cells, horizons)."""
+    """value = known + unknown_share * the mean or peak still to come. Both are (cells, horizons)."""
 
     known: np.ndarray
     unknown_share: np.ndarray
@@ -37,21 +39,60 @@ class Origins(Cells):
         return times
 
     def answers(self, measured: np.ndarray) -> np.ndarray:
-        """(cells, horizons): the mean of `measured` over each period; NaN where too few of its steps have a value."""
+        """(cells, horizons): each period's mean or peak of `measured`; NaN where too few of its steps have a value."""
         period = self.task.period
         horizons = np.array(self.task.horizons)
         if period.steps == 1:
             values: np.ndarray = measured.ravel()[self.cells[:, None] + horizons * self.width]
             return values
         steps_to_end = period.steps_left(self.times)[:, None] + horizons * period.steps
-        return period_means(measured, self.cells[:, None] + steps_to_end * self.width, period.steps)
+        last_cells = self.cells[:, None] + steps_to_end * self.width
+        if not self.task.is_peak:
+            return period_means(measured, last_cells, period.steps)
+        # The origins of one day share their answers.
+        distinct, day_numbers = np.unique(last_cells.ravel(), return_inverse=True)
+        peaks = self._peaks(self._days_ending_at(measured, distinct))
+        return peaks[day_numbers].reshape(last_cells.shape)
+
+    def recent_peak(self, target: np.ndarray) -> np.ndarray:
+        """(cells,): the task's peak, in the 24 hours that end with each cell. One valid mean is enough."""
+        return self._peaks(self._days_ending_at(target, self.cells), coverage=0)
+
+    def lowest_answers(self, target: np.ndarray) -> np.ndarray:
+        """(cells, horizons): what each answer would be if all that is still to come were 0."""
+        lowest = self.known_part(target).known
+        if self.task.is_peak and self.task.horizons[0] == 0:
+            lowest[:, 0] = fill_nan(self._peak_so_far(target), 0)
+        return lowest
+
+    def _peak_so_far(self, target: np.ndarray) -> np.ndarray:
+        steps = self.task.period.steps
+        steps_left = self.task.period.steps_left(self.times)
+        today = self._days_ending_at(target, self.cells_after(steps_left))
+        today[np.arange(steps) >= steps - steps_left[:, None]] = 0
+        return self._peaks(today, coverage=0)
+
+    def _days_ending_at(self, values: np.ndarray, last_cells: np.ndarray) -> np.ndarray:
+        """(last cells, steps of a day)"""
+        offsets = np.arange(1 - self.task.period.steps, 1) * self.width
+        days: np.ndarray = values.ravel()[last_cells[:, None] + offsets]
+        return days
+
+    def _peaks(self, days: np.ndarray, coverage: float = COVERAGE) -> np.ndarray:
+        return highest_means(days, self.task.mean_hours * HOUR // self.task.step, coverage).astype(np.float32)
 
     def known_part(self, target: np.ndarray) -> KnownPart:
         """Today's mean is partly known, so only the hours still to come are forecast. All else is unknown."""
         task = self.task
         known = np.zeros((len(self.cells), len(task.horizons)), np.float32)
         unknown_share = np.ones_like(known)
-        if task.horizons[0] == 0 and task.reads_target:
+        if task.horizons[0] == 0 and task.is_peak:
+            # Any hour may yet raise today's peak, so it is known only at the last.
+            is_over = np.flatnonzero(task.period.steps_left(self.times) == 0)
+            peaks = Origins(self.panel, self.cells[is_over], task).recent_peak(target)
+            known[is_over, 0] = fill_nan(peaks, 0)
+            unknown_share[is_over, 0] = np.isnan(peaks)
+        elif task.horizons[0] == 0 and task.reads_target:
             steps_left = task.period.steps_left(self.times)
             steps_so_far = task.period.steps - steps_left
             windows = Windows(target)

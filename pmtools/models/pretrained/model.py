@@ -41,6 +41,8 @@ class Pretrained(Model[Weights]):
                 f"{name} reads hourly or daily data, and this table's step is {format_steps(1, task.step)}; "
                 + ("pass it through `pmtools etl --every 1h`" if task.step < min(PACES) else "train `auto` on it")
             )
+        if task.is_peak:
+            raise UsageError(f"{name} forecasts a day's mean, not its peak; train `auto`")
         if task.future:
             raise UsageError(f"{name} takes no --future; `auto` does")
         if not task.reads_target:

@@ -25,7 +25,7 @@ WIDTH_WHEN_SILENT = 0.7
 
 def serves(task: Task) -> bool:
     """Whether there are weights for this target and step."""
-    return task.target in TARGETS and task.step in PACES and task.reads_target
+    return task.target in TARGETS and task.step in PACES and task.reads_target and not task.is_peak
 
 
 def readable_covariates(names: Sequence[str], task: Task) -> list[str]:
