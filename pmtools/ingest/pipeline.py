@@ -107,6 +107,10 @@ def _parse_file(
                 collection.add_guidance(frame, file, order=file_number * SHEETS_PER_FILE + sheet_number)
                 is_useful = True
             continue
+        if header.is_name_list:
+            collection.name_lists.append(table)
+            context.explain(f"sheet '{table.sheet_name}'", "stations' names from")
+            continue
         if header.time_column is None or (header.is_station_list and not file.named_by_user):
             collection.station_lists.append(table)
             context.explain("read as a list of stations")

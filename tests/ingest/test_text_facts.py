@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from commands import error, sh, table
+from downloads import workbook
 
 OWN = "time,station,pm25,name,zone,credit\n2024-07-01T12:00,a,5,007,Europe/London,=A1\n"
 FACTS = ("name", "zone", "credit")
@@ -88,3 +89,28 @@ def test_a_name_that_looks_like_a_number_is_no_feature(network):
     assert "cannot be a feature" in error(
         "pmtools train mlr --features name -o m.model", network.replace("007", "7"), code=2
     )
+
+
+def test_a_list_whose_ids_stand_under_another_header_gives_names_that_last():
+    Path("list.csv").write_text("Codigo,Estacion,Longitud,Latitud\n12,Tráfico Centro,-75.6,6.3\n", encoding="latin-1")
+    Path("codes.csv").write_text("Codigo,Estacion,Longitud,Latitud\n12,MED012,-75.6,6.3\n")
+    hours = "time,station,pm25\n" + "".join(f"2024-01-01T{hour:02}:00,12,{5 + hour}\n" for hour in range(24))
+    assert "name" not in table("pmtools etl --stations codes.csv", hours).columns
+
+    sh("pmtools etl --stations list.csv --zone Europe/Madrid --update archive/", hours)
+    sh("pmtools etl --zone Europe/Madrid --update archive/", hours.replace("01T", "02T"))
+    rated = table("pmtools etl --every 1d archive/ | pmtools aqi --standard co-2017")
+    assert rated.select("name", "zone").rows() == [("Tráfico Centro", "Europe/Madrid")] * 2
+
+
+def test_a_workbooks_own_sheet_of_stations_gives_names_beside_a_list_of_places():
+    days = [["Date", "02T", "03T"], ["01/01/2024", 20, 30], ["02/01/2024", 21, 31], ["13/01/2024", 22, 32]]
+    stations = [["รายละเอียดสถานี"], ["ลำดับ", "รหัสสถานี", "ชื่อสถานี", "จุดติดตั้ง"], [1, "02T", "ธนบุรี", "มหาวิทยาลัย"]]
+    workbook("PM2.5.xlsx", Data=days, Stations=stations)
+    Path("places.csv").write_text("station,lat,lon\n02t,13.7,100.5\n03t,13.6,100.4\n")
+    result = table("pmtools etl PM2.5.xlsx --stations places.csv")
+    assert result.select("station", "name", "lat").unique().sort("station").rows() == [
+        ("02T", "ธนบุรี", 13.7),
+        ("03T", None, 13.6),
+    ]
+    assert not sh("pmtools etl PM2.5.xlsx").stderr

@@ -10,7 +10,9 @@ from pmtools.ingest.advice import on_unknown_columns
 from pmtools.ingest.assemble.collection import Collection
 from pmtools.ingest.assemble.sampling_points import with_stations_of_points
 from pmtools.ingest.assemble.stations import (
+    find_names,
     find_places,
+    joined,
     report_near_duplicates,
     report_unmoved_times,
     station_ids,
@@ -60,6 +62,7 @@ def assemble(
     stations = station_ids(stores.values())
     report_near_duplicates(stations)
     places = find_places(station_lists, stations) if station_lists else None
+    names = find_names(collection.name_lists, stations)
     if places is not None:
         report_unmoved_times(places, stores.values())
 
@@ -67,6 +70,8 @@ def assemble(
         with reading("the input", "the files' columns must agree"):
             for frame in batches_on_step(stores, step, options):
                 options.ledger.written += value_count(frame)
+                if names is not None:
+                    frame = joined(frame, names, ["station"], prefer_other=False)
                 if places is not None:
                     frame = with_places(frame, places)
                 if weather:

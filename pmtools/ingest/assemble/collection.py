@@ -36,6 +36,8 @@ class Collection:
         # By the order of their files, each of which may have a step of its own.
         self.guidance: dict[int, RowStore] = {}
         self.station_lists: list[RawTable] = []
+        # Sheets of a workbook of readings that name its stations.
+        self.name_lists: list[RawTable] = []
         self.all_parquet = True
         # A file that is stamped in UTC and does not say where its stations are.
         self.file_in_utc: str | None = None

@@ -8,7 +8,7 @@ from pmtools.errors import DataError, listing
 from pmtools.ingest.assemble.row_store import RowStore
 from pmtools.ingest.parse.stations import read_degrees
 from pmtools.ingest.recognise.raw_table import RawTable
-from pmtools.ingest.spelling import fold_id, per_value, tidy
+from pmtools.ingest.spelling import fold, fold_id, per_value, tidy
 from pmtools.ingest.zones import UTC_OFFSET, has_daylight_saving, is_iana
 from pmtools.progress import log
 from pmtools.table.grid import NO_STATION
@@ -42,12 +42,24 @@ def with_whole_facts(frame: pl.DataFrame) -> pl.DataFrame:
 
 def find_places(station_lists: Sequence[RawTable], stations: Sequence[str]) -> pl.DataFrame:
     """The facts of each `station` that the lists hold. A later list wins."""
-    places = pl.concat((_places_in(table, stations) for table in station_lists), how="diagonal_relaxed")
-    places = places.group_by("station").agg(pl.all().last(ignore_nulls=True))
+    places = _facts_in(station_lists, stations)
     absent = sorted(set(stations) - set(places["station"]))
     if absent:
         log.warning(f"the list of stations lacks {listing(map(repr, absent))}; add them to give them a place")
     return places
+
+
+def find_names(name_lists: Sequence[RawTable], stations: Sequence[str]) -> pl.DataFrame | None:
+    """Each `station`'s `name`, from sheets that came along with the readings. They need not name every station."""
+    if not name_lists:
+        return None
+    facts = _facts_in(name_lists, stations)
+    return facts.select("station", "name") if "name" in facts.columns else None
+
+
+def _facts_in(station_lists: Sequence[RawTable], stations: Sequence[str]) -> pl.DataFrame:
+    facts = pl.concat((_places_in(table, stations) for table in station_lists), how="diagonal_relaxed")
+    return facts.group_by("station").agg(pl.all().last(ignore_nulls=True))
 
 
 def report_unmoved_times(places: pl.DataFrame, stores: Iterable[RowStore]) -> None:
@@ -84,12 +96,12 @@ def joined(frame: pl.DataFrame, other: pl.DataFrame, keys: list[str], prefer_oth
 def _places_in(table: RawTable, stations: Sequence[str]) -> pl.DataFrame:
     roles = table.header.roles
     has_coordinates = "lat" in roles and "lon" in roles
-    if not has_coordinates and "region" not in roles and not table.header.has_only_facts:
+    if not has_coordinates and not roles.keys() & {"region", "name"} and not table.header.has_only_facts:
         raise DataError(f"the list of stations has no lat and lon among {listing(table.header.names)}; name them so")
     row_of_station = _match_stations(table, stations)
     places = {"station": pl.Series(list(row_of_station), dtype=pl.String)}
     for role in ("lat", "lon", "region", "name", "zone", "iana_zone", "credit"):
-        cells = table.role(role)
+        cells = _names_in(table) if role == "name" else table.role(role)
         if cells is None:
             continue
         cells = cells.gather(list(row_of_station.values()))
@@ -102,9 +114,25 @@ def _places_in(table: RawTable, stations: Sequence[str]) -> pl.DataFrame:
                 places["zone"] = zones
         else:
             places[role] = tidy(cells)
-    if "name" in places and (places["name"] == places["station"]).all():
+    if "name" in places and _are_ids(places["name"], places["station"]):
         del places["name"]
     return pl.DataFrame(places)
+
+
+def _are_ids(names: pl.Series, stations: pl.Series) -> bool:
+    return all(name is None or fold_id(name) == fold_id(station) for name, station in zip(names, stations, strict=True))
+
+
+def _names_in(table: RawTable) -> pl.Series | None:
+    """The column for names, or else one such as `Estacion` if it holds words, as when the ids stand under `Codigo`."""
+    if "name" in table.header.roles:
+        return table.role("name")
+    cells = table.role("station")
+    if cells is None or fold(table.header.name_of("station")) == "city":
+        return None
+    texts = tidy(cells).drop_nulls()
+    is_words = texts.str.contains(r"\p{L}{3}") & (texts.str.contains(" ") | ~texts.str.contains(r"\d"))
+    return cells if is_words.sum() > len(texts) / 2 else None
 
 
 def _match_stations(table: RawTable, stations: Sequence[str]) -> dict[str, int]:

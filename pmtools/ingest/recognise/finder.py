@@ -39,6 +39,11 @@ class HeaderFinder:
                     return header
         return _locate(rows, self.default)
 
+    def find_names(self, rows: Rows) -> Header | None:
+        """The header of a sheet that gives the stations' names among other remarks."""
+        headers = (Header(row, self.default, titles=rows[:index]) for index, row in enumerate(rows))
+        return next((header for header in headers if header.is_name_list), None)
+
 
 def _claims(provider: Provider, rows_of_names: list[set[str]], file_name: str, text: str) -> bool:
     """Whether the file has one of the marks by which this format is recognised."""

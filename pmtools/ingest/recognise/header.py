@@ -198,6 +198,12 @@ class Header:
         facts = self.positions_of(["station", "region", "name", "iana_zone", "zone", "credit"])
         return "station" in self.roles and len(facts) == self.named_width
 
+    @property
+    def is_name_list(self) -> bool:
+        """Whether all that it tells of the stations is their names, beside columns that are of no use."""
+        is_fuller_list = self.is_station_list or self.has_only_facts
+        return "name" in self.roles and self.named_width > 1 and self.time_column is None and not is_fuller_list
+
     @cached_property
     def _all_titles(self) -> Rows:
         """A block's own come first, and so win."""

@@ -78,8 +78,9 @@ class TableReader:
             top_rows = [[cell or "" for cell in row] for row in cells.head(TOP_ROWS).rows()]
             first_rows_seen = first_rows_seen or top_rows
             header = self._find_header(top_rows, file)
+            has_table |= header is not None
+            header = header or self.finder.find_names(top_rows)
             if header:
-                has_table = True
                 yield RawTable(header, cells.with_row_index(LINE, 1)[header.first_data_row :], sheet_name)
             else:
                 log.debug(f"{file.name}: skipped sheet '{sheet_name}', which has no column of times")
