@@ -49,22 +49,26 @@ def chosen_or_named(forecasts: Source, asked: str | None) -> tuple[Source, str |
     """Among several targets, --target chooses rows. Otherwise it says what all rows are, and so is given back."""
     if not asked:
         return forecasts, None
-    quantities = {quantity_of(target) for target in stated_targets(forecasts)}
+    stated = stated_targets(forecasts)
+    quantities = {quantity_of(target) for target in stated}
     if len(quantities) <= 1:
         if others := [name for name in quantities if parse(name).source != parse(asked).source]:
             log.warning(f"the table holds only forecasts of {others[0]}, and --target takes them for {asked}")
-        return forecasts, _with_stated_statistic(asked, next(iter(quantities), ""))
+        return forecasts, _as_stated(asked, stated)
     names_a_scale = len(as_list(asked)) == 1 and parse(asked).has("class")
     return of_targets(forecasts, asked), asked if names_a_scale else None
 
 
-def _with_stated_statistic(asked: str, stated: str) -> str:
-    """`o3` serves for `o3:dailymax8h`. What the table says of its days' statistic, --target cannot change."""
-    statistic = [step for step in parse(stated).steps if step.kind == "daily"]
+def _as_stated(asked: str, stated: list[str]) -> str:
+    """`o3` serves for `o3:dailymax8h:class_us-2024`. What a table says of its days' statistic cannot be changed."""
     recipe = parse(asked)
-    if not statistic or recipe.source != parse(stated).source:
+    if not stated or recipe.source != parse(stated[0]).source:
+        return asked
+    statistic = [step for step in parse(stated[0]).steps if step.kind == "daily"]
+    if not statistic:
         return asked
     if recipe.has("daily") and statistic[0] not in recipe.steps:
-        raise UsageError(f"the table has no --target {asked}; it holds forecasts of {stated}")
-    classes = [step.text for step in recipe.steps if step.kind == "class"]
+        raise UsageError(f"the table has no --target {asked}; it holds forecasts of {listing(stated)}")
+    scaled = parse(stated[0]) if len(stated) == 1 and not recipe.has("class") else recipe
+    classes = [step.text for step in scaled.steps if step.kind == "class"]
     return extend(recipe.without("class", "daily").name, statistic[0].text, *classes)
