@@ -22,6 +22,7 @@ from pmtools.progress import log
 from pmtools.table.credits import credits_by_station, joined_credits
 from pmtools.table.files.read import read, reading
 from pmtools.table.files.write import check_writable
+from pmtools.table.gate.filled import without_filled
 from pmtools.table.schema import KNOWN, is_guidance, require
 from pmtools.table.steps import DAY, HOUR
 
@@ -91,7 +92,7 @@ def _stored_rows(path: Path) -> pl.LazyFrame | None:
     if path.is_dir() and not any(path.rglob("*.parquet")):
         return None
     source = read([path])
-    return source.data.lazy() if source.height else None
+    return without_filled(source.data.lazy()) if source.height else None
 
 
 def _options(rows: pl.DataFrame, feed: bool) -> Options:

@@ -24,6 +24,7 @@ from pmtools.models.registry import model_class
 from pmtools.models.settings import make_settings
 from pmtools.parallel import parallel_map
 from pmtools.progress import log
+from pmtools.table.gate.filled import is_aside
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.gate.suspect import Suspects
 from pmtools.table.grid import Table
@@ -114,7 +115,8 @@ def _trusted_rows(
     table: Table | Source, value_columns: tuple[str, ...], step: timedelta
 ) -> tuple[Table, list[Suspects]]:
     """The training rows that hold a value, so that an empty row and an absent one give the same model."""
-    holds_value = pl.any_horizontal(pl.selectors.by_name(value_columns).is_not_null())
+    filled_columns = filter(is_aside, _all_rows(table).collect_schema())
+    holds_value = pl.any_horizontal(pl.selectors.by_name(*value_columns, *filled_columns).is_not_null())
     network = Neighbours(_all_rows(table))
     frames = []
     suspects = []

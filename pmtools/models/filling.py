@@ -1,10 +1,14 @@
 """Fill missing inputs from the past alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from pmtools.features.names import CORNER_COUNTS, parse
+from pmtools.features.derive import matrix
+from pmtools.features.names import CORNER_COUNTS, is_derived, parse
+from pmtools.features.task import Task
+from pmtools.table.gate.filled import names_aside, with_filled_back
 from pmtools.table.grid import Table
 
 # A missing input takes its last value if that is at most this many steps old.
@@ -29,6 +33,17 @@ def any_reason(reasons: Reasons, row_count: int) -> np.ndarray:
     for each in reasons.values():
         applies |= each
     return applies
+
+
+def with_filled_inputs(values: np.ndarray, names: Sequence[str], table: Table, task: Task) -> np.ndarray:
+    """The (rows, names) matrix of a model's inputs, with what `pmtools fill` wrote in its gaps."""
+    filled_names = names_aside(table.frame.columns)
+    # A value may have been filled from the target at the same hour, which is the answer of an estimate.
+    if not filled_names or not task.reads_target:
+        return values
+    stale = [name for name in table.columns if is_derived(name) and parse(name).root in filled_names]
+    whole = replace(table, frame=with_filled_back(table.frame)).drop(*stale)
+    return np.where(np.isnan(values), matrix(whole, names), values)
 
 
 def carried_forward(values: np.ndarray, table: Table) -> np.ndarray:

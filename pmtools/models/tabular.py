@@ -12,7 +12,7 @@ from pmtools.features.derive import matrix, series
 from pmtools.features.fuzzy.memberships import require_classes
 from pmtools.features.names import CORNER_COUNTS, parse
 from pmtools.features.task import Task
-from pmtools.models.filling import filled, missing
+from pmtools.models.filling import filled, missing, with_filled_inputs
 from pmtools.models.protocol import Details, Model, Needs, Output, Prediction, details_by_horizon
 from pmtools.models.samples import MIN_SAMPLES, Samples
 from pmtools.parallel import parallel_map
@@ -74,7 +74,7 @@ class Tabular(Model[TabularState[Fit]]):
 
     def predict(self, state: TabularState[Fit], table: Table, rows: np.ndarray) -> Prediction:
         with_gaps = matrix(table, state.features)
-        x = filled(with_gaps, table, state.means)[rows]
+        x = filled(with_filled_inputs(with_gaps, state.features, table, self.task), table, state.means)[rows]
         blocks = np.array_split(x, max(1, len(x) // BLOCK_ROWS))
         by_horizon = []
         for fit in state.horizons:
@@ -99,7 +99,7 @@ def usable_features(training: Table, task: Task) -> tuple[list[str], np.ndarray]
     """The features worth learning from, and their values on every row."""
     if training.frame.height * len(task.features) > MAX_CELLS:
         raise DataError(f"rows times features is over {MAX_CELLS:,}; use --per-station, fewer --features, or `auto`")
-    x = matrix(training, task.features)
+    x = with_filled_inputs(matrix(training, task.features), task.features, training, task)
     nearest_target = series(training, task.target_column(task.horizons[0]))
     has_target = ~np.isnan(nearest_target) & task.in_season(training)
     if has_target.sum() < MIN_SAMPLES:

@@ -33,7 +33,7 @@ from pmtools.studies.trials import Study
 from pmtools.table.files.formats import choose_format
 from pmtools.table.files.write import check_writable, write
 from pmtools.table.grid import Table
-from pmtools.table.inputs import AnyTable, as_guidance
+from pmtools.table.inputs import AnyTable, as_guidance, as_history
 from pmtools.table.source import Source
 
 # Names such as "rf", variants such as "svr:kernel=poly", and the paths of model files: a list of them, or just one.
@@ -127,7 +127,7 @@ def run_comparison(
         def fitted(request: Request, options: BoardOptions) -> Results:
             if source is None:
                 raise UsageError(f"{listing(words)} must forecast from observations; add their table to the arguments")
-            table = source.table()
+            table = as_history(source).table()
             request, task = common_task(candidates, request, table)
             study = _make_study(table, task, candidates, plan, keep_winner)
             study = replace(study, guidance=_shared_guidance(guidance, task, candidates))

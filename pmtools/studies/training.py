@@ -21,7 +21,7 @@ from pmtools.models.settings import make_settings
 from pmtools.scheduler import connected
 from pmtools.standards.scales import parse_scale
 from pmtools.studies.targets import fit_each, replace_those_that_pass
-from pmtools.table.inputs import AnyTable, as_guidance, as_source
+from pmtools.table.inputs import AnyTable, as_guidance, as_history, as_source
 from pmtools.table.source import Source
 
 
@@ -53,7 +53,7 @@ def train(
     make_settings(model_class(name).Settings, settings, name)
     if guidance is not None and not model_class(name).takes_guidance:
         raise UsageError(f"{name} takes no --guidance; `auto` does")
-    source = as_source(observations)
+    source = as_history(observations)
     tasks = _tasks(name, request or Request(), source)
     if guidance is not None and not all(task.reads_target for task in tasks.values()):
         raise UsageError("--guidance tells of what is to come, so it is no use at horizon 0; leave it out")

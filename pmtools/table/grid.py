@@ -9,6 +9,7 @@ import polars as pl
 
 from pmtools.errors import DataError
 from pmtools.table.gaps import StationRows, in_time_order, microseconds, with_every_step
+from pmtools.table.gate.filled import is_aside, with_filled_back
 from pmtools.table.schema import FACTS, RUN_ETL, conform, is_guidance, refuse_misspelled, require
 from pmtools.table.steps import DAY, HOUR, MICROSECOND, MINUTE, format_steps
 
@@ -58,7 +59,7 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in self.frame.columns if name != PRESENT]
+        return [name for name in self.frame.columns if name != PRESENT and not is_aside(name)]
 
     @cached_property
     def spans(self) -> dict[str, slice]:
@@ -118,7 +119,7 @@ class Table:
         frame = self.frame
         if not frame[PRESENT].all():
             frame = frame.filter(PRESENT)
-        return without_placeholder(frame.drop(PRESENT))
+        return without_placeholder(with_filled_back(frame.drop(PRESENT)))
 
 
 def _carry_facts_into_gaps(grid: pl.DataFrame) -> pl.DataFrame:

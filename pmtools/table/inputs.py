@@ -13,8 +13,10 @@ from typing import ParamSpec
 
 import polars as pl
 
-from pmtools.errors import UsageError
+from pmtools.errors import UsageError, listing
+from pmtools.progress import log
 from pmtools.table.files.read import read
+from pmtools.table.gate.filled import names_aside, refuse_both_sides, with_filled_aside, with_filled_back
 from pmtools.table.gate.impossible import gated
 from pmtools.table.grid import Table
 from pmtools.table.guidance import Guidance
@@ -43,8 +45,30 @@ AnyTable = pl.DataFrame | Table | Source | InputFiles
 
 
 def as_source(table: AnyTable) -> Source:
-    """Every command opens its tables here, so none of them sees an impossible reading."""
-    return gated(opened(table))
+    """Every command opens its tables here, so none of them sees an impossible reading or a filled value."""
+    source = opened(table)
+    if source.ungated is None:
+        measured = with_filled_aside(source.data)
+        if measured is not source.data:
+            source = Source(measured, source.format)
+    return gated(source)
+
+
+def as_history(table: AnyTable) -> Source:
+    """The same for a table that a model learns or forecasts from."""
+    source = as_source(table)
+    refuse_both_sides(source.columns)
+    return source
+
+
+def as_filled(table: AnyTable) -> Source:
+    """The same with its filled values, for a command that only shows a table."""
+    source = as_source(table)
+    names = names_aside(source.data.collect_schema())
+    if not names:
+        return source
+    log.warning(f"the values of {listing(names)} include those that `pmtools fill` estimated")
+    return source.with_data(with_filled_back(source.data))
 
 
 def as_guidance(table: AnyTable | None, step: timedelta) -> Guidance | None:

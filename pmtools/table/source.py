@@ -7,6 +7,7 @@ from functools import cached_property
 
 import polars as pl
 
+from pmtools.table.gate.filled import is_aside
 from pmtools.table.grid import PRESENT, Table, check_keys, check_step, step_of
 from pmtools.table.schema import conform
 
@@ -39,7 +40,7 @@ class Source:
 
     @cached_property
     def columns(self) -> list[str]:
-        return self.data.collect_schema().names()
+        return [name for name in self.data.collect_schema() if not is_aside(name)]
 
     @cached_property
     def height(self) -> int:
@@ -66,7 +67,7 @@ class Source:
 
     def frame(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         """All rows in memory, with those of `columns` that exist."""
-        kept = [name for name in self.columns if columns is None or name in columns]
+        kept = [name for name in self.data.collect_schema() if columns is None or name in columns]
         if isinstance(self.data, pl.DataFrame):
             return self.data.select(kept)
         return conform(self.data.select(kept).collect())

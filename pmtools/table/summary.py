@@ -9,7 +9,7 @@ from pmtools.errors import DataError
 from pmtools.flags import as_list, check_choice
 from pmtools.table.commas import whole_names
 from pmtools.table.grid import Table, without_placeholder
-from pmtools.table.inputs import AnyTable, as_source
+from pmtools.table.inputs import AnyTable, as_filled
 from pmtools.table.periods import PERIODS
 from pmtools.table.schema import FACTS, RUN_ETL, STACKED_VALUES, TIME, require
 from pmtools.table.steps import DAY
@@ -26,7 +26,7 @@ def describe(observations: AnyTable, columns: Sequence[str] = (), by: Sequence[s
     periods = [name for name in dict.fromkeys(as_list(by)) if name != "station"]
     for name in periods:
         check_choice("--by", name, list(PERIODS))
-    source = as_source(observations)
+    source = as_filled(observations)
     # A table whose times are wrong is refused for that, whatever its columns are.
     source.step()
     schema = source.data.collect_schema()

@@ -8,6 +8,7 @@ from pmtools.features.derive import column
 from pmtools.features.names import is_derived
 from pmtools.features.regions.assignment import Assignment, with_region
 from pmtools.table import credits
+from pmtools.table.gate.filled import without_filled
 from pmtools.table.schema import FACTS, NUMERIC_FACTS
 from pmtools.table.source import Source
 from pmtools.table.wind import mean_direction
@@ -26,13 +27,14 @@ def regional_series(source: Source, assignment: Assignment) -> pl.DataFrame:
     Derived columns are dropped, since they can be rebuilt from the means. Of text, only `split`, the credits,
     and a zone that all of a region's stations share are kept.
     """
-    aggregates = _regional_aggregates(source)
+    # A mean has no mark to say that part of it was filled.
+    aggregates = _regional_aggregates(source.with_data(without_filled(source.data)))
     facts = [name for name in NUMERIC_FACTS if name in source.columns]
     shared = {name: summary for name, summary in _SHARED_TEXT.items() if name in source.columns}
     means = []
     places = []
     for table in source.by_time(expected_step=None, before=timedelta(0), after=timedelta(0)):
-        rows = with_region(table.rows(), assignment).drop_nulls("region")
+        rows = with_region(without_filled(table.rows()), assignment).drop_nulls("region")
         means.append(rows.group_by("region", "time").agg(aggregates))
         places.append(rows.select("region", "station", *facts, *shared).unique())
 

@@ -16,7 +16,7 @@ from pmtools.forecasting.trained import POOLED, Trained
 from pmtools.forecasting.wanted import Wanted
 from pmtools.forecasting.windows import check_columns
 from pmtools.table.grid import NO_STATION
-from pmtools.table.inputs import AnyTable, as_source
+from pmtools.table.inputs import AnyTable, as_history
 from pmtools.table.source import Source
 from pmtools.table.steps import DAY, parse_range
 
@@ -37,7 +37,7 @@ def explain(
 ) -> pl.DataFrame:
     """With `issued`, explain the highest forecast issued then. Without it, explain the model as a whole."""
     wanted = Wanted(issued, now=now)
-    source = as_source(observations)
+    source = as_history(observations)
     trained = model_to_explain(trained, source, Request(target, horizon))
     source.step(trained.task.step)
     check_columns(trained, source.columns)

@@ -17,7 +17,7 @@ from pmtools.forecasting.targets.messages import Warnings, joined, naming
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
 from pmtools.progress import log
-from pmtools.table.inputs import AnyTable, as_source
+from pmtools.table.inputs import AnyTable, as_history, as_source
 from pmtools.table.source import Source
 
 
@@ -63,7 +63,7 @@ def forecast_targets(
 ) -> Forecasts | JoinedForecasts:
     check_type("wanted", wanted, Wanted)
     # The tables are read and gated here, once for all targets.
-    source = as_source(observations)
+    source = as_history(observations)
     members = _members(model, source, wanted)
     if wanted.append:
         require_one(list(members), "--append")

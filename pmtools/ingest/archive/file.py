@@ -19,6 +19,7 @@ from pmtools.ingest.guidance.rows import unnamed_station
 from pmtools.ingest.options import Options
 from pmtools.table.files.read import read, reading
 from pmtools.table.files.write import copy_access, write
+from pmtools.table.gate.filled import without_filled
 from pmtools.table.grid import NO_STATION
 from pmtools.table.schema import is_guidance, require
 from pmtools.table.source import Source
@@ -142,7 +143,8 @@ def open_file(path: Path, options: Options) -> Archive:
 def stored_rows(source: Source, options: Options) -> pl.DataFrame | pl.LazyFrame:
     """An archive's rows as an update takes them: with a `station`, and without derived columns."""
     require(source.columns, ["time"], "give --update a table that `pmtools etl` wrote")
-    rows = source.data.drop(name for name in source.columns if options.is_derived(name))
+    # An archive holds measurements only: a stored filled value would stand in the way of the real one.
+    rows = without_filled(source.data).drop(name for name in source.columns if options.is_derived(name))
     if "station" in source.columns:
         return rows
     if is_guidance(source.columns):

@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 import polars as pl
 
+from pmtools.errors import listing
 from pmtools.ingest.advice import on_repeats
 from pmtools.ingest.context import FileContext
 from pmtools.ingest.parse.columns import ValueColumn
@@ -27,6 +28,7 @@ from pmtools.ingest.providers.description import ORDINARY, Provider, Variable
 from pmtools.ingest.recognise.header import Layout
 from pmtools.ingest.recognise.raw_table import RawTable
 from pmtools.ingest.zones import UTC_OFFSET
+from pmtools.table.gate.filled import marked_measurements, without_filled
 from pmtools.table.resampling import KEYS
 
 # What else the rows may say of their periods. Only guidance has the last two.
@@ -182,6 +184,9 @@ def _frame(table: RawTable, columns: list[ValueColumn], numbers: NumberReader, c
             frame = frame.hstack(withdrawal_marks(column, frame[column.name], table, numbers, context))
     ledger = context.ledger
     frame = ledger.drop_difference(frame, without_guessed_calibrations(frame, columns), "values that a model guessed")
+    if filled_names := marked_measurements(frame):
+        context.warn(f"left out the values of {listing(filled_names)} that `pmtools fill` wrote; fill after `etl`")
+        frame = ledger.drop_difference(frame, without_filled(frame), "cells that `pmtools fill` wrote")
     frame = with_raw_set_aside(frame, columns, table.provider, context)
     # Only a feed gets this far with rows that have no station.
     if frame["station"].has_nulls():

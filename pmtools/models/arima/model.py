@@ -11,7 +11,7 @@ from pmtools.features.names import parse
 from pmtools.features.task import Task
 from pmtools.models.arima.estimate import Order
 from pmtools.models.arima.fitting import ArimaFit, fit_arima
-from pmtools.models.filling import filled, missing
+from pmtools.models.filling import filled, missing, with_filled_inputs
 from pmtools.models.protocol import (
     Details,
     Model,
@@ -100,7 +100,7 @@ class Arimax(_ArimaModel[TabularState[ArimaFit]]):
     def predict(self, state: TabularState[ArimaFit], table: Table, rows: np.ndarray) -> Prediction:
         y = series(table, self.task.target)
         with_gaps = matrix(table, state.features)
-        x = filled(with_gaps, table, state.means)
+        x = filled(with_filled_inputs(with_gaps, state.features, table, self.task), table, state.means)
         by_horizon = []
         for horizon, fit in zip(self.task.horizons, state.horizons, strict=True):
             # Row t holds the regression's part of y[t + horizon].

@@ -7,7 +7,7 @@ from types import ModuleType
 import numpy as np
 
 from pmtools.features.derive import matrix
-from pmtools.models.filling import Reasons, filled, missing
+from pmtools.models.filling import Reasons, filled, missing, with_filled_inputs
 from pmtools.models.neural.layers import Array, Dropout, Layer, activate, glorot_uniform, no_dropout
 from pmtools.models.neural.training import Dataset, TrainingSettings, fit_weights
 from pmtools.models.protocol import Details, Model, Needs, Output, Prediction, Row, details_by_horizon
@@ -115,7 +115,7 @@ class Lstm(Model[LstmState]):
         return self.needs_columns(state.features, self.settings.history)
 
     def predict(self, state: LstmState, table: Table, rows: np.ndarray) -> Prediction:
-        with_gaps = matrix(table, state.features)
+        with_gaps = with_filled_inputs(matrix(table, state.features), state.features, table, self.task)
         sequences = _Sequences(with_gaps, table, state.means, state.scaler, self.settings.history)
         by_block = []
         for block in np.array_split(rows, len(rows) // FORECAST_BLOCK + 1):

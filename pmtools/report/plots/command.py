@@ -20,7 +20,7 @@ from pmtools.report.plots.timeline_data import Timeline, forecast_timeline, seri
 from pmtools.scoring.choosing import of_targets
 from pmtools.scoring.scorable import Split
 from pmtools.table.commas import whole_names
-from pmtools.table.inputs import AnyTable, as_source
+from pmtools.table.inputs import AnyTable, as_filled, as_source
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -119,7 +119,7 @@ def _run(kind: str, function: Callable[..., Result], table: AnyTable, options: P
     _check_values(options)
     if options.observations is not None:
         arguments["observations"] = as_source(options.observations).frame()
-    rows = select_rows(of_targets(as_source(table), options.target), options.stations, options.start, options.until)
+    rows = select_rows(of_targets(as_filled(table), options.target), options.stations, options.start, options.until)
     if options.by:
         arguments["by"] = whole_names(options.by, rows.columns)
     return function(rows, **arguments)
