@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pmtools.fetch.weather import fetch_weather
     from pmtools.forecasting.card import card
     from pmtools.forecasting.explain.command import explain
+    from pmtools.forecasting.fill.command import fill
     from pmtools.forecasting.model_file.container import load, save
     from pmtools.forecasting.targets.prediction import predict
     from pmtools.forecasting.wanted import LATEST, Wanted
@@ -58,6 +59,7 @@ __all__ = [
     "fetch_observations",
     "fetch_stations",
     "fetch_weather",
+    "fill",
     "fuzzify",
     "lagfeat",
     "load",
@@ -86,6 +88,7 @@ _MODULES = {
     "fetch_observations": "fetch.observations.command",
     "fetch_stations": "fetch.stations",
     "fetch_weather": "fetch.weather",
+    "fill": "forecasting.fill.command",
     "fuzzify": "features.fuzzy.command",
     "lagfeat": "features.lags.command",
     "load": "forecasting.model_file.container",

@@ -31,6 +31,7 @@ COMMANDS = (
     "etl",
     "describe",
     "split",
+    "fill",
     "fuzzify",
     "lagfeat",
     "select",

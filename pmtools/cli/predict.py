@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -14,6 +15,7 @@ from pmtools.cli.options import (
     issue_time,
     refuse_two_from_stdin,
 )
+from pmtools.errors import UsageError
 from pmtools.flags import as_floats, as_list, parse_limits
 
 
@@ -21,6 +23,10 @@ def command(
     model: ModelFile,
     files: Files = None,
     guidance: GuidanceFile = None,
+    at: Annotated[
+        Path | None,
+        Option(metavar="PLACES", help="Forecast at this file's lat and lon instead, or at the `withheld` stations."),
+    ] = None,
     latest: Annotated[bool, Option("--latest", help="Issue once per station, from its newest data.")] = False,
     issued: Annotated[str | None, Option(metavar="TIME", help="Issue once, from the data up to this time.")] = None,
     all_rows: Annotated[bool, Option("--all", help="Issue from train rows too.")] = False,
@@ -71,6 +77,8 @@ def command(
 
     thresholds, thresholds_by_target = parse_limits("--exceed", exceed)
     alert_limit, alert_by_target = parse_alert(alert)
+    if str(at) == "-":
+        raise UsageError("--at takes a file, not stdin")
     wanted = Wanted(
         issued=issue_time(latest, issued),
         every_row=all_rows,
@@ -89,6 +97,7 @@ def command(
         target=target,
         horizon=horizon,
         daily=daily,
+        at=None if at is None else str(at),
     )
     refuse_two_from_stdin(model, files)
     observations = InputFiles(files)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from pmtools.cli.options import Files, Output, Seed, To
+from pmtools.flags import as_list
 
 
 def command(
@@ -13,6 +14,9 @@ def command(
     random: Annotated[
         bool, Option("--random", help="Draw whole weeks at random; `--random rows` draws single times.")
     ] = False,
+    stations: Annotated[
+        str | None, Option(metavar="NAMES", help="Hold out these stations at all times, or a share such as 25%.")
+    ] = None,
     seed: Seed = 0,
     output: Output = None,
     to: To = None,
@@ -20,26 +24,27 @@ def command(
     """Mark each row as train or test.
 
     Nothing downstream learns from test rows. Neighbouring hours are near copies, so a random split
-    gives optimistic scores: use it only to follow a paper.
+    gives optimistic scores: use it only to follow a paper. --stations alone holds out no times;
+    to score forecasts, add --test or --test-from.
 
     \b
     pmtools split --test 20% obs.parquet -o split.parquet
+    pmtools split --stations 25% --test 20% obs.parquet -o places.parquet
     """
     from pmtools.cli.output import emit
     from pmtools.errors import UsageError
     from pmtools.table.inputs import InputFiles
-    from pmtools.table.split import DATE_EXCLUDES_SHARE, DEFAULT_SHARE, parse_share, split_in_batches
+    from pmtools.table.split import DATE_EXCLUDES_SHARE, parse_share, split_in_batches
     from pmtools.table.steps import parse_time
 
-    held_out: datetime | float
+    held_out: datetime | float | None = None
     if test_from and test:
         raise UsageError(DATE_EXCLUDES_SHARE)
     if test_from:
         held_out = parse_time(test_from)
     elif test:
         held_out = parse_share(test)
-    else:
-        held_out = DEFAULT_SHARE
+    test_stations = parse_share(stations) if stations and stations.endswith("%") else as_list(stations)
 
     paths = files or []
     unit: Literal["weeks", "rows"] | None = None
@@ -50,5 +55,5 @@ def command(
         unit = "rows" if words and str(words[0]) == "rows" else "weeks"
 
     observations = InputFiles(paths)
-    batches = split_in_batches(observations, held_out, unit, seed)
+    batches = split_in_batches(observations, held_out, unit, seed, test_stations)
     emit(batches, output, to, observations.format)

@@ -30,6 +30,7 @@ class Station:
     # Who gave them to OpenAQ.
     provider: str | None = None
     credit: str | None = None
+    region: str | None = None
 
     @property
     def label(self) -> str:

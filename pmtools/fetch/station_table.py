@@ -25,6 +25,7 @@ from pmtools.table.files.read import label, read, reading
 AnyPath = str | PathLike[str]
 StationTable = pl.DataFrame | AnyPath | Sequence[AnyPath]
 
+_SAME_PLACE_KM = 0.1
 _SEPARATORS = ",;\t|"
 
 
@@ -55,6 +56,44 @@ def placed_stations(table: StationTable) -> list[Station]:
     if unplaced:
         raise DataError(f"the station table has no lat and lon for {listing(unplaced)}; add them, in degrees")
     return stations
+
+
+def read_places(table: StationTable) -> list[Station]:
+    """A list of places such as schools, whose column of names may have any header, or be absent."""
+    if isinstance(table, pl.DataFrame):
+        places = _stations_in(_with_ids(table))
+    else:
+        places = []
+        for path in [table] if isinstance(table, str | PathLike) else table:
+            with reading(label(Path(path)), "give a table with columns such as name, lat and lon"):
+                places += _stations_in(_with_ids(_cells(Path(path))))
+    if not places:
+        raise DataError("the list of places has no rows")
+    if unplaced := [place.id for place in places if not place.has_place]:
+        raise DataError(f"the list of places has no possible lat and lon for {listing(unplaced)}; give them in degrees")
+    by_id: dict[str, Station] = {}
+    for place in places:
+        if by_id.setdefault(place.id, place).km_apart(place) > _SAME_PLACE_KM:
+            raise DataError(f"two places are called '{place.id}'; give each its own name or id")
+    return list(by_id.values())
+
+
+def _with_ids(cells: pl.DataFrame) -> pl.DataFrame:
+    """If no header is one for ids, they are the first column of text that means nothing else, or the coordinates."""
+    names = _column_names()
+    headers = {fact: [name for name in cells.columns if _folded(name) in names[fact]] for fact in names}
+    if cells.is_empty():
+        return pl.DataFrame({"station": []})
+    if not headers["lat"] or not headers["lon"]:
+        raise DataError(f"the list of places has no lat and lon among {listing(cells.columns)}; name them so")
+    if headers["id"]:
+        return cells
+    taken = {name for found in headers.values() for name in found}
+    for values in cells.select(pl.col(pl.String)):
+        if values.name not in taken and values.str.contains(r"\p{L}").any():
+            return cells.with_columns(station=values)
+    lat, lon = (read_degrees(cells[headers[fact][0]], fact).cast(pl.String) for fact in ("lat", "lon"))
+    return cells.with_columns(station=lat + "_" + lon)
 
 
 def _cells(path: Path) -> pl.DataFrame:
@@ -116,6 +155,7 @@ def _column_names() -> dict[str, list[str]]:
         "source": ["source"],
         "provider": ["provider"],
         "credit": ["credit"],
+        "region": usual["region"],
     }
     return {fact: [fold(name) for name in spellings] for fact, spellings in names.items()}
 

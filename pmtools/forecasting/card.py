@@ -3,11 +3,15 @@
 from datetime import datetime
 from typing import Any
 
+import polars as pl
+
 from pmtools.forecasting.targets.bundle import AnyModel, Bundle
 from pmtools.forecasting.trained import POOLED, Trained
 from pmtools.models.protocol import Details, joined_details
 from pmtools.table.grid import NO_STATION
 from pmtools.table.peaks import daily_words
+from pmtools.table.source import Source
+from pmtools.table.split import withheld_stations
 from pmtools.table.steps import format_steps
 
 RANDOM_SPLIT = "test times were drawn at random"
@@ -46,16 +50,26 @@ def card(trained: AnyModel) -> dict[str, Any]:
     }
 
 
-def caveat(trained: Trained, had_guidance: bool = False) -> str | None:
+def caveat(trained: Trained, had_guidance: bool = False, shares_times: bool = False) -> str | None:
     """Why this model's scores may be better than its live forecasts will be."""
     reasons = []
     if len(trained.held_out):
         reasons.append(RANDOM_SPLIT)
+    if shares_times:
+        reasons.append("the model was trained on the other stations at the test times")
     if trained.task.future and not had_guidance:
         reasons.append(f"observed {'/'.join(trained.task.future)} stood in for forecasts of them")
     if seen_until := _seen_beyond_training(trained):
         reasons.append(f"the pretrained weights have seen these stations up to {seen_until}")
     return "; ".join(reasons) or None
+
+
+def shares_times_with_training(trained: Trained, source: Source) -> bool:
+    """Whether stations that were held out are tested on times at which the model learnt from their neighbours."""
+    if not trained.task.reads_target or not (withheld := trained.new_stations(withheld_stations(source))):
+        return False
+    first_time = source.data.lazy().filter(pl.col("station").is_in(withheld)).select(pl.col("time").min()).collect()
+    return bool(first_time.item() < datetime.fromisoformat(max(trained.last.values())))
 
 
 def _seen_beyond_training(trained: Trained) -> str | None:

@@ -1,5 +1,6 @@
 """Lay out the forecast table: one row per station, issue time and horizon."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -48,14 +49,14 @@ def task_with_scale(trained: Trained, wanted: Wanted) -> Task:
     return replace(trained.task, scale=scale)
 
 
-def lay_out(trained: Trained, task: Task, wanted: Wanted, run: ModelRun) -> pl.DataFrame:
-    """The rows for one run of the model. `task` comes from `task_with_scale`."""
+def lay_out(trained: Trained, task: Task, wanted: Wanted, run: ModelRun, shares_times: bool = False) -> pl.DataFrame:
+    """The rows for one run of the model. `task` comes from `task_with_scale`, and `shares_times` is for `caveat`."""
     table = run.window.table
     rows = run.window.rows
     horizons = np.array(task.horizons)
     issued = table.times[rows, None]
     due = task.target_times(issued, horizons)
-    outputs = _model_columns(run.prediction, task, wanted, trained.name)
+    outputs = model_columns(run.prediction, task, wanted, trained.name)
     truth = _truth_columns(trained, run.window, due)
 
     def flat(by_row_and_horizon: np.ndarray) -> np.ndarray:
@@ -63,25 +64,40 @@ def lay_out(trained: Trained, task: Task, wanted: Wanted, run: ModelRun) -> pl.D
 
     numbers = {"issued": issued, "horizon": horizons, "time": due, **outputs, **truth}
     frame = pl.DataFrame({name: flat(values) for name, values in numbers.items()}, nan_to_null=True)
+    is_test = trained.is_unseen(run.fit_key, issued, due) | _is_withheld(trained, run.window)[:, None]
     station_numbers = flat(table.station_index[rows, None])
     frame = frame.with_columns(
         model=pl.lit(wanted.name or trained.name),
         station=pl.Series(list(table.spans)).gather(station_numbers),
-        split=_words(flat(trained.is_unseen(run.fit_key, issued, due)), if_true="test", if_false="train"),
+        split=_words(flat(is_test), if_true="test", if_false="train"),
         target=pl.lit(task.label),
     )
     frame = frame.hstack(_statuses(run)[flat(np.arange(len(rows))[:, None])])
     if task.scale:
-        frame = _with_classes(frame, task.edges)
+        frame = with_classes(frame, task.edges)
     if not wanted.is_live:
         # MASE compares with the change over one step, which says nothing of a longer mean.
         if "forecast" in outputs and task.period.steps == 1 and not trained.is_untrained:
             changes = pl.Series([trained.mean_changes.get(station) for station in table.spans], dtype=pl.Float64)
             frame = frame.with_columns(mase_scale=changes.round_sig_figs(10).gather(station_numbers))
-        if note := caveat(trained, run.had_guidance):
+        if note := caveat(trained, run.had_guidance, shares_times):
             frame = frame.with_columns(caveat=pl.lit(note))
+    return in_table_order(frame, outputs)
+
+
+def in_table_order(frame: pl.DataFrame, outputs: Iterable[str]) -> pl.DataFrame:
     order = dict.fromkeys([*_FIRST_COLUMNS, *outputs, *_LAST_COLUMNS, *_SCORING_COLUMNS])
     return frame.select(name for name in order if name in frame.columns)
+
+
+def _is_withheld(trained: Trained, window: Window) -> np.ndarray:
+    """Whether each issue row is a test row of a station that the model has never seen."""
+    table = window.table
+    new_stations = trained.new_stations(table.spans)
+    if not new_stations or "split" not in table.columns:
+        return np.zeros(len(window.rows), bool)
+    is_withheld = pl.col("split").eq_missing("test") & pl.col("station").is_in(new_stations)
+    return table.frame.select(is_withheld).to_series().gather(window.rows).to_numpy()
 
 
 def _statuses(run: ModelRun) -> pl.DataFrame:
@@ -103,7 +119,7 @@ def _words(condition: np.ndarray, if_true: str, if_false: str) -> pl.Series:
     return pl.Series([if_false, if_true]).gather(condition.astype(np.uint32))
 
 
-def _model_columns(prediction: Prediction, task: Task, wanted: Wanted, model_name: str) -> dict[str, np.ndarray]:
+def model_columns(prediction: Prediction, task: Task, wanted: Wanted, model_name: str) -> dict[str, np.ndarray]:
     """What the model said, each by row and horizon."""
     columns = {}
     if prediction.value is not None:
@@ -159,7 +175,7 @@ def _truth_columns(trained: Trained, window: Window, due: np.ndarray) -> dict[st
     return columns
 
 
-def _with_classes(frame: pl.DataFrame, edges: list[float]) -> pl.DataFrame:
+def with_classes(frame: pl.DataFrame, edges: list[float]) -> pl.DataFrame:
     classes = {
         "observed_class": classify(pl.col("observed"), edges),
         "baseline_class": classify(pl.col("baseline"), edges),

@@ -7,6 +7,7 @@ import polars as pl
 
 from pmtools.errors import DataError
 from pmtools.flags import check_type
+from pmtools.forecasting.card import shares_times_with_training
 from pmtools.forecasting.forecast_table import lay_out, task_with_scale
 from pmtools.forecasting.guidance import for_one_issue, guidance_for, warn_if_unused
 from pmtools.forecasting.live.age import with_age
@@ -15,6 +16,9 @@ from pmtools.forecasting.live.checks import Faults, InputChecks, warn_of
 from pmtools.forecasting.live.facts import with_facts
 from pmtools.forecasting.live.stations import unskipped_stations, warn_of_closed
 from pmtools.forecasting.live.windows import newest_windows
+from pmtools.forecasting.places.back_test import back_test_places
+from pmtools.forecasting.places.live import issue_at_places
+from pmtools.forecasting.places.prediction import Places
 from pmtools.forecasting.pretrained import for_table
 from pmtools.forecasting.running import run_model
 from pmtools.forecasting.screening import screened
@@ -26,7 +30,7 @@ from pmtools.scoring.published import SUSPECT, UNTRUSTED
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.grid import without_placeholder
 from pmtools.table.guidance import Guidance
-from pmtools.table.inputs import AnyTable, as_source
+from pmtools.table.inputs import AnyTable, as_history
 from pmtools.table.source import Source
 
 
@@ -73,10 +77,13 @@ def forecast_even_if_untrusted(
 ) -> Forecasts:
     check_type("the model", trained, Trained)
     check_type("wanted", wanted, Wanted)
-    source = as_source(observations)
+    source = as_history(observations)
     trained = for_table(trained, source, wanted.request)
     source.step(trained.task.step)
     check_columns(trained, source.columns)
+    places = None if wanted.at is None else Places.of(trained, source, wanted)
+    if places:
+        source = places.source
     guidance = guidance_for(trained, guidance_table, source)
     network = Neighbours(source.data.lazy())
     if wanted.append:
@@ -92,7 +99,10 @@ def forecast_even_if_untrusted(
     batches: Iterable[pl.DataFrame]
     if wanted.issued is None:
         records = None
-        batches = _back_test(trained, source, wanted, network, guidance)
+        if places:
+            batches = back_test_places(places, guidance)
+        else:
+            batches = _back_test(trained, source, wanted, network, guidance)
     else:
         records = unskipped_stations(trained, source, wanted)
         warn_of_closed(records, wanted)
@@ -100,11 +110,14 @@ def forecast_even_if_untrusted(
         guidance = for_one_issue(guidance, still_open, wanted, trained.task.step)
         forecasts, faults = issue_once(trained, source, wanted, still_open, guidance)
         forecasts = with_age(trained, forecasts, still_open, wanted, faults)
+        forecasts = of_stations = with_facts(forecasts, source, guidance)
+        if places:
+            forecasts, records = issue_at_places(places, of_stations, still_open, guidance)
         distrust = _why_none_is_trusted(forecasts, wanted, faults)
         if distrust is None:
             warn_of(faults)
-            warn_if_unused(forecasts, guidance)
-        batches = [with_facts(forecasts, source, guidance)]
+            warn_if_unused(of_stations, guidance)
+        batches = [forecasts]
 
     if alert:
         batches = alert.mark(batches, records)
@@ -116,12 +129,13 @@ def _back_test(
 ) -> Iterator[pl.DataFrame]:
     """Forecasts from every test row, or from every row."""
     task = task_with_scale(trained, wanted)
+    shares_times = shares_times_with_training(trained, source)
     issued_any = False
     for window in back_test_windows(trained, source, wanted.every_row):
         checked, _ = screened(trained, window, network)
         for run in run_model(trained, checked, guidance):
             issued_any = True
-            yield lay_out(trained, task, wanted, run)
+            yield lay_out(trained, task, wanted, run, shares_times)
     if issued_any:
         return
     if "split" in source.columns and not wanted.every_row:

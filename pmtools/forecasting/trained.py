@@ -1,5 +1,6 @@
 """A trained model: its fits, and what it remembers of its training data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -66,6 +67,10 @@ class Trained:
     @property
     def is_classifier(self) -> bool:
         return self.model.output is Output.CLASSES
+
+    def new_stations(self, stations: Iterable[str]) -> list[str]:
+        """Those that it was not trained on. `pretrained` as it comes cannot tell."""
+        return [] if self.is_untrained else [station for station in stations if station not in self.means]
 
     def is_unseen(self, fit_key: str, issued: np.ndarray, due: np.ndarray) -> np.ndarray:
         """Whether forecasts by one fit are a fair test: issued after training, or aimed at a held-out time."""

@@ -4,6 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from os import PathLike
+from typing import TYPE_CHECKING
+
+import polars as pl
 
 from pmtools.errors import UsageError
 from pmtools.features.request import Request
@@ -11,7 +15,12 @@ from pmtools.flags import as_floats, as_list, as_text, check_type
 from pmtools.table.clock import Clock
 from pmtools.table.steps import refuse_zone
 
+if TYPE_CHECKING:
+    from pmtools.fetch.station import Station
+
 LATEST = datetime.max
+# As places: the stations that `split --stations` has held out.
+WITHHELD = "withheld"
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,9 @@ class Wanted:
     alert_by_target: Mapping[str, float] = field(default_factory=dict)
     thresholds_by_target: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
+    # Forecast at these places instead of at the stations: a file, a frame, or WITHHELD.
+    at: "pl.DataFrame | str | PathLike[str] | tuple[Station, ...] | None" = None
+
     def __post_init__(self) -> None:
         # From Python, one value serves as well as a list.
         object.__setattr__(self, "scale", as_text(self.scale))
@@ -85,6 +97,27 @@ class Wanted:
             )
         if not all(0 < percent < 100 for percent in self.quantiles):
             raise UsageError("--quantiles takes percentages between 0 and 100, such as 5,50,95")
+        self._read_places()
+
+    def _read_places(self) -> None:
+        """They are read once, since they may come down a pipe and each target asks for them."""
+        if self.at is None:
+            return
+        if self.append:
+            raise UsageError("--append returns the table's own rows, so it cannot go with --at")
+        if isinstance(self.at, tuple) or (isinstance(self.at, str) and self.at == WITHHELD):
+            return
+        if not isinstance(self.at, pl.DataFrame | str | PathLike):
+            raise UsageError(f"`at` takes a polars DataFrame or a file's name, not {type(self.at).__name__}")
+        # Imported here because the readers of spreadsheets and zones are slow to load.
+        from pmtools.fetch.station_table import read_places
+
+        object.__setattr__(self, "at", tuple(read_places(self.at)))
+
+    @property
+    def places(self) -> "tuple[Station, ...] | None":
+        """None for WITHHELD."""
+        return self.at if isinstance(self.at, tuple) else None
 
     @property
     def request(self) -> Request:

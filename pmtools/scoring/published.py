@@ -24,6 +24,8 @@ STATION = pl.col("station")
 # The values of `status`. A forecast with one of the last two is written, but must not be acted on.
 OK = "ok"
 DEGRADED = "degraded"
+# A place without a monitor.
+ESTIMATED = "estimated"
 LATE = "late"
 SUSPECT = "suspect"
 UNTRUSTED = (LATE, SUSPECT)

@@ -11,8 +11,6 @@ from pmtools.table.geography import distance_km
 
 # Keeps the equations solvable where two stations share a mast.
 JITTER = 1e-6
-# Differences over less than this distance belong to the site: a kerb, a chimney, the instrument itself.
-SITE_KM = 0.3
 
 
 @dataclass(frozen=True)
@@ -42,17 +40,28 @@ def krige(among: np.ndarray, to_target: np.ndarray, is_present: np.ndarray, mean
     return Weights(weights, unexplained)
 
 
+def krige_each_time(among: np.ndarray, to_target: np.ndarray, is_present: np.ndarray, mean_is_known: bool) -> Weights:
+    """The same for one target, with `is_present` as (times, neighbours). Each pattern of gaps is solved once."""
+    patterns = is_present @ (1 << np.arange(is_present.shape[1]))
+    _, first_times, pattern_of_time = np.unique(patterns, return_index=True, return_inverse=True)
+    weights = krige(among, to_target, is_present[first_times], mean_is_known)
+    return Weights(weights.of_neighbours[pattern_of_time], weights.unexplained[pattern_of_time])
+
+
 @dataclass(frozen=True)
 class Correlogram:
     """How the likeness of two sites fades with the distance between them."""
 
     # The distance at which what they share has fallen to 1/e.
     range_km: float
-    # The share of a site's variance that is its own, however near the next one is.
+    # The share of a site's variance that is its own.
     nugget: float
+    # How far a site reaches: a kerb or a chimney or, if it is some kilometres, a town.
+    site_km: float = 0.3
 
     def at(self, km: np.ndarray) -> np.ndarray:
-        correlations: np.ndarray = (1 - self.nugget) * np.exp(-km / self.range_km) + self.nugget * np.exp(-km / SITE_KM)
+        shared = (1 - self.nugget) * np.exp(-km / self.range_km)
+        correlations: np.ndarray = shared + self.nugget * np.exp(-km / self.site_km)
         return correlations
 
 

@@ -1,7 +1,7 @@
-"""`pmtools split`: choose the test rows. They are whole times, the same for every station."""
+"""`pmtools split`: choose the test rows. They are whole times, the same for every station, or whole stations."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from numbers import Integral, Real
 from typing import Literal, get_args
@@ -9,11 +9,13 @@ from typing import Literal, get_args
 import numpy as np
 import polars as pl
 
-from pmtools.errors import DataError, UsageError
-from pmtools.flags import check_choice, wrong_choice
+from pmtools.errors import DataError, UsageError, listing, suggestion
+from pmtools.flags import as_list, check_choice, wrong_choice
 from pmtools.progress import log
+from pmtools.table.commas import whole_names
 from pmtools.table.grid import Table
 from pmtools.table.inputs import AnyTable, as_source, in_memory
+from pmtools.table.source import Source
 from pmtools.table.steps import DURATION, refuse_zone
 
 # What a random split draws: whole weeks, or single times.
@@ -25,24 +27,61 @@ DATE_EXCLUDES_SHARE = "--test-from fixes the test rows; drop --test and --random
 
 
 def split_in_batches(
-    observations: AnyTable, test: datetime | float = DEFAULT_SHARE, random: RandomUnit | None = None, seed: int = 0
+    observations: AnyTable,
+    test: datetime | float | None = None,
+    random: RandomUnit | None = None,
+    seed: int = 0,
+    stations: Sequence[str] | float = (),
 ) -> Iterator[pl.DataFrame]:
     """The table with a `split` column that says train or test.
 
     `test` is the first test time, or the share of times to hold out. A share is taken from the end of the table,
-    unless `random` says to draw "weeks" or "rows".
+    unless `random` says to draw "weeks" or "rows". `stations` names some to hold out at all times, or is the share
+    of them to draw. With neither `test` nor `stations`, the last 20% of the times are held out.
     """
+    holds_out_times = test is not None or random is not None or not stations
+    test = DEFAULT_SHARE if test is None else test
     _check_flags(test, random, seed)
     source = as_source(observations)
     refuse_fitted(source.columns)
-    test_times = choose_test_times(source.times, test, random, seed)
-    refuse_clustered(source.data.lazy(), test_times)
-    how = f"as random {random}" if random else f"from {test_times[0]}"
-    log.info(f"held out {len(test_times):,} of {len(source.times):,} times, {how}")
-    return (mark(table, test_times).rows() for table in source.by_station())
+    test_stations = _choose_test_stations(source, stations, seed) if stations else []
+    test_times = source.times.clear()
+    if holds_out_times:
+        test_times = choose_test_times(source.times, test, random, seed)
+        refuse_clustered(source.data.lazy(), test_times)
+        how = f"as random {random}" if random else f"from {test_times[0]}"
+        log.info(f"held out {len(test_times):,} of {len(source.times):,} times, {how}")
+    return (mark(table, test_times, test_stations).rows() for table in source.by_station())
 
 
 split = in_memory(split_in_batches)
+
+
+def _choose_test_stations(source: Source, asked: Sequence[str] | float, seed: int) -> list[str]:
+    known = source.stations
+    if len(known) < 2:
+        raise DataError("--stations needs a table of several stations")
+    if isinstance(asked, float):
+        if not 0 < asked < 1:
+            raise _not_a_share(str(asked))
+        chosen = pl.Series(known).filter(_drawn_at_random(pl.Series(known), asked, seed)).to_list()
+    else:
+        chosen = whole_names(as_list(asked), known)
+    for name in chosen:
+        if name not in known:
+            raise DataError(f"--stations: no station '{name}'{suggestion(name, known)}; there are: {listing(known)}")
+    if set(chosen) == set(known):
+        raise DataError("that leaves no station to train on; hold out fewer")
+    log.info(f"held out {len(chosen):,} of {len(known):,} stations: {listing(chosen)}")
+    return chosen
+
+
+def withheld_stations(source: Source) -> list[str]:
+    """Those that have test rows only."""
+    if "split" not in source.columns or "station" not in source.columns:
+        return []
+    by_station = source.data.lazy().group_by("station").agg(is_withheld=pl.col("split").eq_missing("test").all())
+    return sorted(by_station.filter("is_withheld").collect()["station"])
 
 
 def _check_flags(test: datetime | float, random: str | None, seed: int) -> None:
@@ -143,7 +182,7 @@ def _last_share(values: pl.Series, share: float) -> pl.Series:
     return values.tail(max(1, round(share * len(values))))
 
 
-def mark(table: Table, test_times: pl.Series) -> Table:
+def mark(table: Table, test_times: pl.Series, test_stations: Sequence[str] = ()) -> Table:
     """The table with a `split` column."""
-    is_test = pl.col("time").is_in(test_times.implode())
+    is_test = pl.col("time").is_in(test_times.implode()) | pl.col("station").is_in(list(test_stations))
     return table.with_columns(pl.when(is_test).then(pl.lit("test")).otherwise(pl.lit("train")).alias("split"))

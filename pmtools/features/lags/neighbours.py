@@ -8,7 +8,7 @@ from pmtools.errors import DataError, listing, suggestion
 from pmtools.features.derive import column
 from pmtools.features.names import is_derived, parse
 from pmtools.progress import log
-from pmtools.table.geography import distance_km
+from pmtools.spatial.nearest import nearest
 from pmtools.table.schema import MEASUREMENTS, require
 from pmtools.table.source import Source
 
@@ -23,13 +23,13 @@ def nearest_stations(source: Source, site: str, count: int, columns: Sequence[st
         raise DataError(f"station '{site}' has no lat and lon; add them, or name the stations with --neighbours")
 
     origin = located.filter(station=site).select("lat", "lon").to_numpy()[0]
-    located = located.with_columns(km=distance_km(origin, located.select("lat", "lon").to_numpy()))
-    others = located.filter("has_values", pl.col("station") != site)
+    others = located.filter("has_values", pl.col("station") != site).sort("station")
     if others.height < count:
         raise DataError(f"only {others.height} other stations have coordinates and {listing(columns)}; lower --nearest")
-    nearest = others.select("station", "km").sort("km", "station").head(count)
-    log.info("nearest: " + ", ".join(f"{station} ({km:.1f} km)" for station, km in nearest.rows()))
-    return nearest["station"].to_list()
+    found = nearest(origin[None], others.select("lat", "lon").to_numpy(), count)
+    names = others["station"].gather(found.station[0]).to_list()
+    log.info("nearest: " + ", ".join(f"{name} ({km:.1f} km)" for name, km in zip(names, found.km[0], strict=True)))
+    return names
 
 
 def require_stations(asked: Sequence[str], stations: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ from pmtools.features.request import as_components
 from pmtools.features.task import Task
 from pmtools.models.panels.gaps import fill_nan, row_means
 from pmtools.models.panels.panel import Panel, station_facts
-from pmtools.table.geography import distance_km
+from pmtools.spatial.nearest import nearest
 from pmtools.table.grid import Table
 from pmtools.table.schema import POLLUTANTS
 from pmtools.table.steps import DAY, HOUR
@@ -75,8 +75,8 @@ class Layout:
 
     def neighbours_of_new(self, place: np.ndarray) -> np.ndarray:
         """For a station that was not in training: the nearest live stations, and then the landmarks."""
-        distances = np.where(self.is_live, distance_km(place, self.places), np.nan)
-        nearest_first = np.argsort(distances)[: np.isfinite(distances).sum()]
+        usable = np.flatnonzero(self.is_live & np.isfinite(self.places + place).all(axis=1))
+        nearest_first = usable[nearest(place[None], self.places[usable], self.neighbours.shape[1]).station[0]]
         # Station 0 is the last resort, since a single station has no landmarks. Too few are repeated.
         candidates = np.concatenate([nearest_first, self.landmarks, [0]])
         return np.resize(candidates, self.neighbours.shape[1])

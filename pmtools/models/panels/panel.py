@@ -69,6 +69,11 @@ class Panel:
             self._columns[name] = dense
         return self._columns[name]
 
+    def by_row(self, dense: np.ndarray) -> np.ndarray:
+        """(rows,): from a (times, stations) array, the value for each of the table's rows."""
+        values: np.ndarray = dense.ravel()[self._cell_of_row]
+        return values
+
     def cells(self, times: np.ndarray, station_numbers: np.ndarray) -> np.ndarray:
         slots = (times - self.start) // np.timedelta64(self.table.step) + self.steps_behind[station_numbers]
         cells: np.ndarray = slots * self.width + station_numbers

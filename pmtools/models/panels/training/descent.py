@@ -60,13 +60,13 @@ def train_network(
 
     noise = _draw_noise(examples, effort.first_units, rng, device)
     output_weights = _tensor(examples.output_weights, device)
-    precision = _fastest_precision(device)
+    precision = fastest_precision(device)
     draws = effort.draws(len(rows))
     batch_size = min(max(draws // MIN_UPDATES, MIN_BATCH), MAX_BATCH, len(rows))
     updates = draws // batch_size
 
     percent_done = 0
-    for update, batch in enumerate(islice(_endless_batches(rows, batch_size, rng), updates)):
+    for update, batch in enumerate(islice(endless_batches(rows, batch_size, rng), updates)):
         cases = examples.cases.take(batch)
         batch_noise = noise.sample(batch_size, rng)
         x = (_tensor(cases.x, device) + batch_noise.added_to_inputs) * batch_noise.input_mask
@@ -80,7 +80,7 @@ def train_network(
 
         loss_weights = _tensor(examples.example_weights[batch, None], device) * output_weights
         loss = _loss(outputs, _tensor(examples.changes[batch], device), loss_weights)
-        optimiser.rate = _learning_rate(update, updates)
+        optimiser.rate = learning_rate(update, updates, PEAK_LEARNING_RATE)
         optimiser.step(torch.autograd.grad(loss, parameters))
         while percent_done < (update + 1) * 100 // updates:
             percent_done += 1
@@ -109,10 +109,10 @@ def _loss(outputs: NetworkOutputs[Tensor], changes: Tensor, loss_weights: Tensor
     return ((huber + QUANTILE_LOSS_WEIGHT * pinball) * weights).mean()
 
 
-def _learning_rate(update: int, updates: int) -> float:
+def learning_rate(update: int, updates: int, peak: float) -> float:
     rising = (update + 1) / WARM_UP_SHARE
     falling = (updates - update) / (1 - WARM_UP_SHARE)
-    return PEAK_LEARNING_RATE * min(rising, falling) / updates
+    return peak * min(rising, falling) / updates
 
 
 def _initial_network(examples: TrainingSet, effort: Effort, rng: np.random.Generator) -> Network[np.ndarray]:
@@ -173,14 +173,14 @@ def _draw_noise(examples: TrainingSet, first_units: int, rng: np.random.Generato
     )
 
 
-def _endless_batches(rows: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def endless_batches(rows: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Full batches, shuffled anew for each epoch."""
     rows_in_full_batches = len(rows) // size * size
     while True:
         yield from rng.permutation(rows)[:rows_in_full_batches].reshape(-1, size)
 
 
-def _fastest_precision(device: torch.device) -> torch.dtype:
+def fastest_precision(device: torch.device) -> torch.dtype:
     """bfloat16 is twice as fast on a processor that has it, and far slower on one that has not."""
     if device.type == "cpu":
         capabilities = torch.cpu.get_capabilities()

@@ -1,0 +1,1 @@
+"""`pmtools fill`. The method is in models/filler/."""

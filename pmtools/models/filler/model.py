@@ -1,0 +1,131 @@
+"""Fit the filler to one variable, and estimate its gaps."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from pmtools.models.filler.companions import Companions, learn_companions
+from pmtools.models.filler.first_guess import NEVER, FirstGuess, first_guess
+from pmtools.models.filler.hiding import Gaps
+from pmtools.models.filler.inputs import Cases, GapView
+from pmtools.models.filler.record import Record, Scale
+from pmtools.parallel import parallel_map
+
+# The effort follows the number of gaps, within these bounds on the examples that one network learns from.
+EXAMPLES_PER_GAP = 8
+MIN_EXAMPLES = 30_000
+MAX_EXAMPLES = 260_000
+# More examples than this only repeat each other.
+MAX_EXAMPLES_PER_READING = 2
+MAX_PATTERNS = 40
+# Where there is work for two networks of the largest size, their estimates are averaged.
+MAX_NETWORKS = 2
+SECONDS_PER_EXAMPLE = 1e-4
+# Stations by times that one pattern of gaps is laid over, unless that leaves fewer than so many times.
+STRETCH_CELLS = 400_000
+MIN_STRETCH_STEPS = 500
+CASES_AT_ONCE = 10_000
+
+# A gap is filled if the station has a reading within so many days, or if its companions explain so much of it.
+REACH_DAYS = 2
+MIN_EXPLAINED = 0.3
+
+
+@dataclass(frozen=True)
+class Job:
+    # As measured, except that `others` are scaled already. `training` has only what may be learnt from.
+    record: Record
+    training: Record
+    # (stations, 2): NaN where unknown.
+    places: np.ndarray
+    is_amount: bool
+    both_sides: bool
+    seed: int
+
+
+def estimate_gaps(job: Job, name: str) -> np.ndarray:
+    """(3, stations, times): the lower end, median and upper end at each gap. NaN where there is nothing to go on."""
+    # Nothing about the rows after training may change what is learnt, not even their number.
+    training_times = np.flatnonzero(job.training.has_row.any(axis=0))
+    training = job.training.at_times(slice(training_times[0], training_times[-1] + 1))
+    scale = Scale.of(training.values, job.is_amount)
+    training = replace(training, values=scale.scaled(training.values))
+    job = replace(job, record=replace(job.record, values=scale.scaled(job.record.values)), training=training)
+    companions = learn_companions(training, job.places)
+
+    wanted = max(MIN_EXAMPLES, EXAMPLES_PER_GAP * int(Gaps.of(training).of_values.sum()))
+    examples = min(wanted, MAX_EXAMPLES, MAX_EXAMPLES_PER_READING * int(training.is_known.sum()))
+    networks = MAX_NETWORKS if examples == MAX_EXAMPLES else 1
+    one_network = partial(_estimate_once, job, scale, companions, examples)
+    estimates = parallel_map(one_network, range(networks), name, networks, examples * SECONDS_PER_EXAMPLE)
+    mean: np.ndarray = np.mean(list(estimates), axis=0)
+    return mean
+
+
+def _estimate_once(job: Job, scale: Scale, companions: Companions, examples: int, number: int) -> np.ndarray:
+    from pmtools.models.filler.network import train_corrector
+
+    rng = np.random.default_rng([job.seed, number])
+    cases, answers = _examples(job, companions, examples, rng)
+    network = train_corrector(cases, answers, scale.slope(cases.guess, cases.station), len(job.places), rng)
+    del cases
+
+    record = job.record
+    first = first_guess(record, companions, job.both_sides)
+    estimates = np.full((3, *record.values.shape), np.nan, np.float32)
+    for view in _views(record, companions, first, record.has_row & _can_be_filled(record, first)):
+        estimates[:, view.station, view.times] = scale.restored(network.quantiles(view.cases()), view.station).T
+    return estimates
+
+
+def _examples(job: Job, companions: Companions, count: int, rng: np.random.Generator) -> tuple[Cases, np.ndarray]:
+    """About this many hidden readings: what the network sees of each, and its true value."""
+    training = job.training
+    gaps = Gaps.of(training)
+    station_count, time_count = training.values.shape
+    length = min(time_count, max(MIN_STRETCH_STEPS, STRETCH_CELLS // station_count))
+    has_readings = np.flatnonzero(training.is_known.any(axis=0))
+    parts = []
+    answers = []
+    lacking = count
+    for pattern in range(MAX_PATTERNS):
+        start = np.clip(rng.choice(has_readings) - length // 2, 0, time_count - length)
+        stretch = training.at_times(slice(start, start + length))
+        if job.both_sides and pattern % 2:
+            # Seen from both sides, a record that runs backwards is nearly as good as a new one.
+            stretch = stretch.at_times(slice(None, None, -1))
+        hidden = gaps.borrowed_for(stretch, rng)
+        if pattern == 0:
+            # So even the shortest record gives an example.
+            hidden.of_values.flat[np.flatnonzero(stretch.is_known)[-1]] = True
+        shown = stretch.without(hidden.of_values, hidden.of_others)
+        first = first_guess(shown, companions, job.both_sides)
+        # No one pattern may give most of the examples.
+        is_drawn = rng.random(hidden.of_values.shape) * hidden.of_values.sum() < count / 4
+        for view in _views(shown, companions, first, hidden.of_values & is_drawn):
+            parts.append(view.cases())
+            answers.append(stretch.values[view.station, view.times])
+            lacking -= len(view.times)
+        if lacking <= 0:
+            break
+    return Cases.joined(parts), np.concatenate(answers)
+
+
+def _views(record: Record, companions: Companions, first: FirstGuess, is_wanted: np.ndarray) -> Iterator[GapView]:
+    for station, own_is_wanted in enumerate(is_wanted):
+        times = np.flatnonzero(own_is_wanted)
+        for start in range(0, len(times), CASES_AT_ONCE):
+            yield GapView(record, companions, first, station, times[start : start + CASES_AT_ONCE])
+
+
+def _can_be_filled(record: Record, first: FirstGuess) -> np.ndarray:
+    """(stations, times): the gaps about which something is known. A station must have measured the variable."""
+    is_gap = ~record.is_known
+    age = np.min([side.age[: len(is_gap)] for side in first.ends.values()], axis=0)
+    explained = np.zeros(is_gap.shape, np.float32)
+    explained[is_gap] = 1 - np.concatenate([weights.unexplained for weights in first.weights])
+    has_clue = (age <= REACH_DAYS * record.steps_per_day) | (explained >= MIN_EXPLAINED)
+    can_be_filled: np.ndarray = is_gap & has_clue & (age < NEVER)
+    return can_be_filled
