@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from pmtools.forecasting.targets.prediction import predict
     from pmtools.forecasting.wanted import LATEST, Wanted
     from pmtools.ingest.synthetic import sample
+    from pmtools.report.bulletin.command import bulletin
     from pmtools.scoring.aqi import aqi
     from pmtools.scoring.evaluation import evaluate
     from pmtools.studies.comparison import compare
@@ -48,6 +49,7 @@ __all__ = [
     "UsageError",
     "Wanted",
     "aqi",
+    "bulletin",
     "card",
     "cluster",
     "compare",
@@ -78,6 +80,7 @@ _MODULES = {
     "Request": "features.request",
     "Wanted": "forecasting.wanted",
     "aqi": "scoring.aqi",
+    "bulletin": "report.bulletin.command",
     "card": "forecasting.card",
     "cluster": "features.regions.command",
     "compare": "studies.comparison",

@@ -1,7 +1,8 @@
 """The logger and progress reports. Library code never prints; the front end decides how these are shown."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -22,6 +23,23 @@ def track(items: Iterable[T], description: str, total: int) -> Iterable[T]:
     if draw is None:
         return items
     return draw(items, printable(description), total)
+
+
+@contextmanager
+def warnings_as_summaries() -> Iterator[None]:
+    """For a step whose warnings call for no action in the job that it is part of. Cron then mails none of them."""
+
+    def demote(record: logging.LogRecord) -> bool:
+        if record.levelno < logging.WARNING:
+            return True
+        log.info(record.getMessage())
+        return False
+
+    log.addFilter(demote)
+    try:
+        yield
+    finally:
+        log.removeFilter(demote)
 
 
 def _make_printable(record: logging.LogRecord) -> bool:

@@ -1,32 +1,21 @@
 # The office's choices. Each script reads this first; the environment overrides any of them.
-: "${STANDARD:=th-2023}"
-: "${ZONE:=Asia/Bangkok}"
-: "${MAX_AGE:=3h}"
-# Alert when an hour's PM2.5 has at least this chance of passing the limit. Leave it empty to go by the forecast.
-: "${LIMIT:=37.5}"
-: "${PROBABILITY=0.6}"
-# The recipe: a model, and optionally a setting such as effort=best.
-: "${MODEL:=auto}"
-: "${SETTING:=}"
-# Stations that have closed, joined by commas.
-: "${SKIP:=}"
-# Set NOW to a time to replay a past run.
-: "${NOW:=}"
+: "${STANDARD:=th-2023}" "${ZONE:=Asia/Bangkok}" "${TITLE:=Chiang Mai}" "${LANGUAGES:=th,en}"
+# What the archive holds, hourly or daily, and what to forecast. LIMITS are the standard's, for the scores.
+: "${DATA:=hourly}" "${TARGET:=pm25}" "${LIMITS:=pm25=37.5}" "${MODEL:=auto}"
+# Optional: a folder for weather forecasts, the stations that have closed, and a past time to replay.
+: "${GUIDANCE:=}" "${SKIP:=}" "${NOW:=}"
 
-# Forecast with hourly.model or daily.model, keep the forecast as it was published, and rate it for the website.
-# Returns what `predict` does: 3 for an alert, and 1 if nothing was issued or some station could not be judged.
-publish() {
-    name=$1
-    shift
-    mkdir -p "published/$name" www
-    record="published/$name/$(echo "${NOW:-$(date +%Y-%m-%dT%H:%M:%S)}" | tr -d ': ').csv"
-    rm -f "$name.csv"
-    outcome=0
-    pmtools predict "$name.model" archive.parquet --latest --max-age "$MAX_AGE" ${NOW:+--now "$NOW"} \
-        ${SKIP:+--skip "$SKIP"} -o "$name.csv" "$@" || outcome=$?
-    if [ -e "$name.csv" ]; then
-        mv "$name.csv" "$record"
-        pmtools aqi "$record" --standard "$STANDARD" --observations archive.parquet -o "www/$name.json" || exit
-    fi
-    return "$outcome"
+cd "$(dirname "$0")"
+if [ "$DATA" = hourly ]; then models="hourly daily"; else models=daily; fi
+
+task() {
+    case $DATA/$1 in
+        hourly/hourly) echo "--target $TARGET --horizon 1..72" ;;
+        hourly/daily) echo "--target $TARGET --scale $STANDARD --daily --horizon 0..3" ;;
+        *) echo "--target $TARGET --scale $STANDARD --horizon 1..3" ;;
+    esac
 }
+
+# A step that fails does not stop the rest. The script exits with the highest status, so 3 comes before 1.
+status=0
+failed() { status=$(($1 > status ? $1 : status)); }

@@ -46,6 +46,7 @@ COMMANDS = (
     "aqi",
     "plot",
     "report",
+    "bulletin",
 )
 # Imports make many objects and no garbage. With Python's own threshold, searching them is a tenth of a short run.
 OBJECTS_BETWEEN_COLLECTIONS = 200_000

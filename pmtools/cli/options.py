@@ -93,6 +93,7 @@ Future = Annotated[
 GuidanceFile = Annotated[
     Path | None, Option("--guidance", metavar="FILE", help="Forecasts of the weather or the air, as they were issued.")
 ]
+Outline = Annotated[Path | None, Option(metavar="FILE", help="Borders for the map, as GeoJSON.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="Where a torch model trains, such as cuda.")]
 Search = Annotated[
     int | None,

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from pmtools.cli.options import Files, Months, Output, Scale, TableTarget
+from pmtools.cli.options import Files, Months, Outline, Output, Scale, TableTarget
 from pmtools.flags import as_list
 from pmtools.report.plots import KINDS
 
@@ -33,6 +33,8 @@ def command(
     ] = None,
     calm: Annotated[float | None, Option(metavar="M/S", help="Slower winds have no direction. Default: 0.5.")] = None,
     months: Months = None,
+    surface: Annotated[bool, Option("--surface", help="On a map, shade the estimates between stations.")] = False,
+    outline: Outline = None,
     title: Annotated[str | None, Option(metavar="TEXT", help="Replace the title.")] = None,
     size: Annotated[
         str | None,
@@ -53,6 +55,8 @@ def command(
     From forecasts: `forecast`, `scatter`, `confusion` and `reliability`. From forecasts or their scores:
     `skill` and `scores`. From observations: `series`, `calendar`, `coverage`, `histogram`, `classes` and
     `dendrogram`. After `fuzzify`, `cluster` and `select`: `memberships`, `regions` and `relevance`.
+
+    From forecasts or observations: `map`.
 
     From observations too: `variation`, `rose`, `polar`, `trend` and `pairs`. These five give their numbers
     instead with --to csv, parquet, json, markdown or latex, or an output of that suffix.
@@ -92,6 +96,8 @@ def command(
         k=k,
         linkage=linkage,
         calm=calm,
+        surface=surface,
+        outline=outline,
         months=months,
     )
     if is_table_format(to, output):

@@ -28,6 +28,7 @@ DEGRADED = "degraded"
 ESTIMATED = "estimated"
 LATE = "late"
 SUSPECT = "suspect"
+ESTIMATED = "estimated"
 UNTRUSTED = (LATE, SUSPECT)
 
 PROBABILITY_DECIMALS = 6

@@ -90,6 +90,8 @@ def test_plot_hands_each_kind_all_of_its_own_options(kind, monkeypatch, observat
         "k": 2,
         "linkage": "single",
         "calm": 0.2,
+        "surface": True,
+        "outline": Path("city.geojson"),
         "months": "2..5",
     }
     _, *parameters = inspect.signature(function_of(kind)).parameters

@@ -13,12 +13,12 @@ from pmtools import __version__
 from pmtools.errors import UsageError, listing
 from pmtools.features.names import parse
 from pmtools.flags import Numbers
+from pmtools.report.colours import text_colour_on
 from pmtools.report.labels import horizon_unit, quantity, target_of, unit
 from pmtools.report.office.forecast import ForecastSection, forecast_section
 from pmtools.report.office.health import HealthSection, health_section
 from pmtools.report.office.scores import ScoresSection, limits_in, scores_section
 from pmtools.report.plots.bands import NO_SCALE
-from pmtools.report.plots.drawing.style import text_colour_on
 from pmtools.report.plots.selection import forecast_rows, measured_target
 from pmtools.scoring.choosing import of_targets, quantity_of, stated_targets
 from pmtools.scoring.exceedances.limits import Exceed, Limits

@@ -18,6 +18,7 @@ KINDS = {
     "coverage": "records",
     "calendar": "calendars",
     "histogram": "records",
+    "map": "map.figure",
     "variation": "analyses.variation",
     "rose": "analyses.rose",
     "polar": "analyses.polar",

@@ -14,13 +14,14 @@ from matplotlib.figure import Figure
 from pmtools.errors import DataError
 from pmtools.features.derive import column, derive
 from pmtools.features.names import extend
+from pmtools.report.colours import text_colour_on
 from pmtools.report.labels import axis_title, quantity
 from pmtools.report.plots.bands import observation_bands
 from pmtools.report.plots.drawing.colours import CellColours
 from pmtools.report.plots.drawing.layout import Size, new_figure, set_labels
 from pmtools.report.plots.drawing.legends import add_legend
 from pmtools.report.plots.drawing.printing import current_printing
-from pmtools.report.plots.drawing.style import BLACK, small_font_size, styled, text_colour_on
+from pmtools.report.plots.drawing.style import BLACK, small_font_size, styled
 from pmtools.report.plots.selection import select_one_column
 from pmtools.report.plots.stations import station_names
 from pmtools.table.grid import NO_STATION, Table

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, get_args
 
 import polars as pl
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 # The options that only some kinds take. A kind takes those that its function has as parameters.
 OWN_OPTIONS = ["columns", "horizon", "issued", "observations", "scale", "metrics", "by", "split", "k", "linkage"]
-OWN_OPTIONS += ["calm", "months"]
+OWN_OPTIONS += ["surface", "outline", "calm", "months"]
 TERMINAL_KINDS: dict[str, Callable[..., Timeline]] = {"forecast": forecast_timeline, "series": series_timeline}
 
 Result = TypeVar("Result")
@@ -59,6 +60,8 @@ class PlotOptions:
     k: int | None = None
     linkage: str | None = None
     calm: float | None = None
+    surface: bool = False
+    outline: Path | None = None
     months: str | None = None
 
 
@@ -130,7 +133,7 @@ def _given(options: PlotOptions) -> dict[str, object]:
     for name in OWN_OPTIONS:
         value = getattr(options, name)
         is_empty = isinstance(value, Sequence) and len(value) == 0
-        if value is not None and not is_empty:
+        if value is not None and value is not False and not is_empty:
             given[name] = value
     return given
 

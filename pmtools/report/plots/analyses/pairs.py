@@ -20,9 +20,10 @@ from matplotlib.ticker import MaxNLocator
 
 from pmtools.errors import UsageError
 from pmtools.report.analyses.pairs import correlations, paired_readings
+from pmtools.report.colours import text_colour_on
 from pmtools.report.labels import quantity, unit
 from pmtools.report.plots.drawing.layout import Size, blank_figure, set_title
-from pmtools.report.plots.drawing.style import GREY, LIGHT_GREY, styled, text_colour_on
+from pmtools.report.plots.drawing.style import GREY, LIGHT_GREY, styled
 
 MAX_COLUMNS = 12
 CELL = Size(1.15, 1.05)

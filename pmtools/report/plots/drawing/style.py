@@ -5,7 +5,6 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
-from matplotlib.colors import to_rgb
 
 from pmtools.report.plots.drawing.printing import current_printing
 
@@ -33,9 +32,6 @@ MAX_LINES_IN_LEGEND = 2 * len(_COLOURS)
 TITLE_FONT_SIZE = 11
 SMALL_FONT_SIZE = 8
 
-_SCREEN_GAMMA = 2.2
-# At this relative luminance, black and white text have the same contrast.
-_MIDDLE_LUMINANCE = 0.18
 _SETTINGS: dict[Any, Any] = {
     "figure.labelsize": "medium",
     "axes.titlesize": "medium",
@@ -104,10 +100,3 @@ def marker(number: int) -> str:
 
 def line_style(number: int) -> str:
     return _LINE_STYLES[number % len(_LINE_STYLES)]
-
-
-def text_colour_on(background: str) -> str:
-    """Black or white, whichever reads better on this colour."""
-    red, green, blue = (channel**_SCREEN_GAMMA for channel in to_rgb(background))
-    luminance = 0.2126 * red + 0.7152 * green + 0.0722 * blue
-    return "black" if luminance > _MIDDLE_LUMINANCE else "white"

@@ -1,0 +1,1 @@
+"""`pmtools bulletin`: `making/` works out one `Bulletin`, and the text, the page and the feeds only show it."""

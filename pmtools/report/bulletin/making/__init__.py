@@ -1,0 +1,1 @@
+"""The steps from forecast tables to a `Bulletin`."""

@@ -1,0 +1,127 @@
+"""Choose the forecasts to publish, and tell when they were made."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import polars as pl
+
+from pmtools.errors import DataError, at_stations
+from pmtools.ingest.zones import as_duration
+from pmtools.progress import log
+from pmtools.scoring.published import (
+    ISSUED,
+    UNTRUSTED,
+    Target,
+    is_forecast_of,
+    station_batches,
+    targets_of,
+    with_numeric_types,
+)
+from pmtools.scoring.rateable import why_not_rateable
+from pmtools.standards.averaging import require_step
+from pmtools.standards.index import Standard
+from pmtools.table.clock import FURTHEST_AHEAD, Clock, utc_offset
+from pmtools.table.schema import require
+from pmtools.table.source import Source
+from pmtools.table.steps import DAY, HOUR
+
+_OPTIONAL_COLUMNS = {
+    "q10": pl.Float64,
+    "q90": pl.Float64,
+    "baseline": pl.Float64,
+    "age_hours": pl.Float64,
+    "status": pl.String,
+    "reason": pl.String,
+}
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """Each station's newest issue of each target."""
+
+    targets: list[Target]
+    # With `pollutant`, `is_daily`, `known_at` (the end of the issue's period), `is_trusted` and the optional columns.
+    rows: pl.DataFrame
+
+    def of(self, target: Target) -> pl.DataFrame:
+        return self.rows.filter("is_trusted", target=target.name)
+
+
+def newest_forecasts(standard: Standard, source: Source, now: datetime | None) -> Forecasts:
+    """With `now`, what was issued later is left out."""
+    fix = "a bulletin takes forecasts of concentrations, as `pmtools predict --latest` writes them"
+    require(source.columns, ["forecast", "issued"], fix)
+    every_target = targets_of(source, None)
+    targets = _rated_targets(standard, every_target)
+    parts = []
+    for batch in station_batches(source):
+        lacking = [pl.lit(None, dtype).alias(name) for name, dtype in _OPTIONAL_COLUMNS.items() if name not in batch]
+        batch = with_numeric_types(batch).with_columns(lacking).with_columns(pl.col("age_hours").cast(pl.Float64))
+        for target in targets:
+            parts.append(_newest_issue(batch.filter(is_forecast_of(batch, target, every_target)), target, now))
+    rows = pl.concat(parts, how="diagonal_relaxed")
+    if rows.is_empty():
+        raise DataError(f"no forecast had been issued by {now}; check --now")
+    _refuse_rivals(rows)
+    return Forecasts(targets, _with_trust(rows).sort("station", "time"))
+
+
+def _rated_targets(standard: Standard, targets: list[Target]) -> list[Target]:
+    rated = []
+    faults = []
+    for target in targets:
+        require_step(target.step)
+        if fault := why_not_rateable(standard.for_days(), target):
+            faults.append(fault)
+        else:
+            rated.append(target)
+    if not rated:
+        raise DataError(faults[0])
+    for fault in faults:
+        log.warning(f"the bulletin leaves out some forecasts, as {fault}")
+    return rated
+
+
+def _newest_issue(rows: pl.DataFrame, target: Target, now: datetime | None) -> pl.DataFrame:
+    # A model that was trained with --daily is issued from hours.
+    issue_step = HOUR if ":" in target.name.partition(":class")[0] else target.step
+    rows = rows.with_columns(
+        target=pl.lit(target.name),
+        pollutant=pl.lit(target.measured),
+        is_daily=target.step == DAY,
+        known_at=ISSUED + issue_step,
+    )
+    if now is not None:
+        rows = rows.filter(pl.col("known_at") <= Clock(now).station_time(utc_offset(rows.columns), FURTHEST_AHEAD))
+    return rows.filter(ISSUED.eq(ISSUED.max().over("station")))
+
+
+def _refuse_rivals(rows: pl.DataFrame) -> None:
+    """The same forecast twice is harmless, but two different ones leave no answer."""
+    key = ["station", "target", "time"]
+    distinct = rows.select(*key, "forecast").unique()
+    rivals = distinct.filter(pl.struct(key).is_duplicated()).sort(key)
+    if rivals.height:
+        station, target, time, _ = rivals.row(0)
+        raise DataError(f"there are two forecasts of {target} for {time}{at_stations([station])}; give one model's")
+
+
+def _with_trust(rows: pl.DataFrame) -> pl.DataFrame:
+    """A pollutant's newest issue speaks for its monitor, so it also discredits an older file's forecasts."""
+    is_untrusted = pl.col("status").is_in(UNTRUSTED).fill_null(False)
+    is_newest = pl.col("known_at") == pl.col("known_at").max()
+    monitor_failed = (is_untrusted & is_newest).any().over("station", "pollutant")
+    has_value = pl.col("forecast").is_finite().fill_null(False)
+    rows = rows.with_columns(is_trusted=has_value & ~is_untrusted & ~monitor_failed)
+    return rows.unique(["station", "target", "time"], keep="last", maintain_order=True)
+
+
+def time_made(forecasts: Forecasts, stations: pl.DataFrame) -> datetime:
+    """When the newest of the forecasts was made."""
+    rows = forecasts.rows.select("station", "target", "known_at", "age_hours")
+    rows = rows.join(stations.select("station", "utc_offset"), on="station")
+    known_at = pl.col("known_at") - as_duration(pl.col("utc_offset"))
+    # A monitor that is silent while the weather still arrives has an age that reaches further back than its issue.
+    by_age = (known_at + as_duration(pl.col("age_hours"))).min()
+    made: datetime = rows.group_by("target").agg(made=pl.coalesce(by_age, known_at.max())).select(pl.max("made")).item()
+    return made.replace(tzinfo=UTC)

@@ -1,0 +1,162 @@
+"""From forecast tables to a bulletin, in one straight path."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import polars as pl
+
+from pmtools.errors import DataError, listing
+from pmtools.ingest.zones import as_duration
+from pmtools.progress import log
+from pmtools.report.bulletin.contents import OLD_AFTER, Bulletin, risk
+from pmtools.report.bulletin.making.assembly import assemble_areas, assemble_stations
+from pmtools.report.bulletin.making.classes import air_classes
+from pmtools.report.bulletin.making.days import pollutant_days, station_days
+from pmtools.report.bulletin.making.forecasts import Forecasts, newest_forecasts, time_made
+from pmtools.report.bulletin.making.present import last_readings, measured_now
+from pmtools.report.bulletin.making.stations import WallClock, in_utc, stations_of, wall_clocks
+from pmtools.scoring.published import ESTIMATED, STATION, TIME
+from pmtools.standards.index import Standard
+from pmtools.table.clock import CLOSED_AFTER
+from pmtools.table.credits import SEPARATOR, joined_credits
+from pmtools.table.gate.suspect import lookback
+from pmtools.table.schema import FACTS, PARTICLES, PM25_RAW, POLLUTANTS, RUN_ETL, conform, require
+from pmtools.table.source import Source
+from pmtools.table.steps import DAY, HOUR
+
+# `age_hours` is rounded, and `predict` takes a moment. Forecasts as fresh as this were made just now.
+JUST_NOW = timedelta(minutes=10)
+# The columns that the index, the checks of readings and the page rest on.
+_READ = ("time", "station", PM25_RAW, *POLLUTANTS, *FACTS)
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """A bulletin without its messages, and what only the office is told."""
+
+    bulletin: Bulletin
+    # Why some stations could not be judged, if that is so.
+    doubt: str | None
+    is_old: bool
+
+
+def make_outlook(
+    standard: Standard, source: Source, archive: Source | None, title: str, now: datetime | None, for_site: bool
+) -> Outlook:
+    forecasts = newest_forecasts(standard, source, now)
+    observations = _recent(archive, forecasts)
+    stations = stations_of(forecasts.rows, observations)
+    clocks = wall_clocks(stations)
+    main_clock = Counter(clocks.values()).most_common(1)[0][0]
+    made = time_made(forecasts, stations)
+    now, is_old = _present_moment(now, made, main_clock)
+    if made > now - JUST_NOW:
+        made = now
+    stations = _with_own_time(stations, forecasts, clocks, now)
+
+    doubt = _doubt(forecasts, stations)
+    if not forecasts.rows["is_trusted"].any():
+        raise DataError(f"no bulletin: {doubt}")
+    by_pollutant = pollutant_days(standard.for_days(), forecasts, observations)
+    days = station_days(standard.for_days(), _days_to_show(by_pollutant, stations, for_site), forecasts)
+    doubt = doubt or _lacking_days(days, stations)
+    if observations is None:
+        readings = last_readings(standard, forecasts, stations, now)
+    else:
+        readings = measured_now(standard, observations, forecasts, now)
+    hours = forecasts.rows.filter("is_trusted", ~pl.col("is_daily"))
+    hours = hours.join(stations.select("station", "now"), on="station", maintain_order="left").filter(
+        pl.col("now") < TIME + HOUR
+    )
+
+    classes = air_classes(standard)
+    assembled = assemble_stations(stations, days, readings, hours, clocks)
+    pollutants = [name for name in POLLUTANTS if name in set(days["pollutants"].explode())]
+    bulletin = Bulletin(
+        title=title,
+        standard=standard.name,
+        standard_title=standard.title or standard.name,
+        issued=main_clock.show(made),
+        updated=main_clock.show(now),
+        old_after=main_clock.show(made + OLD_AFTER),
+        pollutants=pollutants,
+        particles_only=all(name in PARTICLES for name in pollutants),
+        credits=[credit for credit in joined_credits(*stations["credit"]).split(SEPARATOR) if credit],
+        classes=classes,
+        dates=sorted({*days["date"], main_clock.show(now).date()}),
+        areas=assemble_areas(assembled, clocks, partial(risk, classes)),
+        stations=assembled,
+        messages=[],
+    )
+    return Outlook(bulletin, doubt, is_old)
+
+
+def _recent(archive: Source | None, forecasts: Forecasts) -> Source | None:
+    """In memory: as much of the archive as the class now and the checks of its readings rest on."""
+    if archive is None:
+        return None
+    require(archive.columns, ["time"], RUN_ETL)
+    first, last = forecasts.rows.select(first=pl.min("issued"), last=pl.max("known_at")).row(0)
+    is_from_days = forecasts.rows.select((pl.col("known_at") - pl.col("issued") == DAY).all()).item()
+    reach = max(CLOSED_AFTER, lookback(DAY if is_from_days else HOUR)) + DAY
+    # A station that has long been silent has no forecast to trust, so its past is of no use.
+    start = max(first, last - CLOSED_AFTER) - reach
+    columns = [name for name in archive.columns if name.removesuffix("_filled") in _READ]
+    rows = archive.data.lazy().filter(TIME.is_between(start, last + CLOSED_AFTER)).select(columns).collect()
+    if rows.is_empty():
+        raise DataError(f"--observations has no rows near {last:%Y-%m-%d}, when the forecasts were issued")
+    return archive.with_data(conform(rows))
+
+
+def _present_moment(asked: datetime | None, made: datetime, clock: WallClock) -> tuple[datetime, bool]:
+    """Now, and whether the forecasts are old by then. Old ones are shown as they were on their own day."""
+    now = clock.show(asked or datetime.now(UTC)).replace(microsecond=0)
+    if now > made + OLD_AFTER:
+        return made, True
+    return now, False
+
+
+def _with_own_time(
+    stations: pl.DataFrame, forecasts: Forecasts, clocks: dict[str, WallClock], now: datetime
+) -> pl.DataFrame:
+    """With `now` in each station's standard time, its `today` by the wall clock, and `estimated`."""
+    places = forecasts.rows.filter(status=ESTIMATED)["station"].unique()
+    return stations.with_columns(
+        now=pl.lit(in_utc(now)) + as_duration(pl.col("utc_offset")),
+        today=pl.Series(clocks[station].show(now).date() for station in stations["station"]),
+        estimated=STATION.is_in(places.implode()),
+    )
+
+
+def _days_to_show(by_pollutant: pl.DataFrame, stations: pl.DataFrame, for_site: bool) -> pl.DataFrame:
+    """Whole days from today on. What is left of today will do, and on a terminal so will the start of tomorrow."""
+    days = by_pollutant.join(stations.select("station", "today"), on="station")
+    days_ahead = (pl.col("date") - pl.col("today")).dt.total_days()
+    days = days.filter(days_ahead >= 0, pl.col("start").is_null() | (days_ahead <= (0 if for_site else 1)))
+    if days.is_empty():
+        raise DataError("no bulletin: the forecasts cover no day from today on; predict again, with a longer --horizon")
+    if for_site and days["start"].count() == days.height:
+        log.warning(
+            "the forecasts cover no whole day, so the site rates only the rest of today; "
+            "add --observations, and forecast 48 hours or more"
+        )
+    return days
+
+
+def _doubt(forecasts: Forecasts, stations: pl.DataFrame) -> str | None:
+    """Name the monitors that have no forecast to trust."""
+    rows = forecasts.rows.filter(~pl.col("is_trusted").any().over("station", "pollutant"))
+    cause = pl.coalesce("reason", "status", pl.lit("no value"))
+    failed = rows.group_by("station").agg(cause=cause.sort_by("known_at").last())
+    failed = failed.join(stations.select("station", "name"), on="station").sort("name")
+    if failed.is_empty():
+        return None
+    causes = [f"{name or 'the station'} ({cause})" for name, cause in failed.select("name", "cause").iter_rows()]
+    return f"cannot judge the air at {listing(causes)}"
+
+
+def _lacking_days(days: pl.DataFrame, stations: pl.DataFrame) -> str | None:
+    names = stations.join(days, on="station", how="anti")["name"]
+    return f"the forecasts at {listing(names)} cover no day from today on" if len(names) else None

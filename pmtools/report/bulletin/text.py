@@ -1,0 +1,79 @@
+"""A bulletin as a few plain lines."""
+
+from rich.cells import cell_len
+
+from pmtools.report.bulletin.contents import Area, Day, Level, Reading, Station, severity
+from pmtools.report.bulletin.phrases import Phrases
+from pmtools.table.grid import NO_STATION
+
+_INDENT = "  "
+
+
+def as_text(phrases: Phrases, is_old: bool) -> str:
+    bulletin = phrases.bulletin
+    lines = [phrases.issued("air.old" if is_old else "air.issued")]
+    for area in bulletin.areas:
+        is_nameless = area.stations == [NO_STATION] and not bulletin.title
+        heading = [] if is_nameless else [phrases.area(area)]
+        lines += ["", *heading, *_aligned(_area_rows(phrases, area))]
+    counted = {name for area in bulletin.areas for name in area.stations}
+    for place in bulletin.stations:
+        if place.station not in counted:
+            rows = [row for day in place.days for row in _day_rows(phrases, day, day, None, is_named=False)]
+            lines += ["", phrases.station(place.station), *_aligned(rows)]
+    lines += ["", phrases.say("page.standard", standard=phrases.standard()), phrases.pollutants()]
+    if bulletin.credits:
+        lines.append(f"{phrases.say('page.credits')}: {'; '.join(bulletin.credits)}")
+    return "\n".join(lines) + "\n"
+
+
+def _area_rows(phrases: Phrases, area: Area) -> list[tuple[str, str]]:
+    """Each a heading and its text."""
+    stations = [phrases.stations[name] for name in area.stations]
+    is_named = len(stations) > 1
+    rows = []
+    readings = [(station.now, station) for station in stations if station.now]
+    if readings:
+        reading, station = max(readings, key=lambda pair: severity(pair[0]))
+        rows.append((phrases.when_measured(reading), _air(phrases, reading, station.station if is_named else None)))
+    elif not stations[0].estimated:
+        rows.append((phrases.say("dates.now"), phrases.say("air.no_reading")))
+    if not area.days:
+        return [*rows, (phrases.say("dates.today"), phrases.say("air.no_forecast"))]
+
+    for day in area.days:
+        rows += _day_rows(phrases, day.worst, day.riskiest, day.level, is_named)
+    first = area.days[0].worst
+    rows += _hour_rows(phrases, phrases.stations[first.station], first.pollutant)
+    everyone, sensitive = phrases.advice(phrases.bulletin.air_class(first.aqi_class), first.pollutant)
+    return [*rows, (phrases.say("page.everyone"), everyone), (phrases.say("page.sensitive"), sensitive)]
+
+
+def _day_rows(
+    phrases: Phrases, worst: Day, riskiest: Day, level: Level | None, is_named: bool
+) -> list[tuple[str, str]]:
+    heading = f"{phrases.day(worst.date)} {phrases.part_of_day(worst)}".strip()
+    rows = [(heading, _air(phrases, worst, worst.station if is_named else None))]
+    risk = [phrases.say(f"messages.short_{level}").upper() if level else "", phrases.chance(riskiest)]
+    if any(risk):
+        rows.append(("", ": ".join(part for part in risk if part)))
+    return rows
+
+
+def _air(phrases: Phrases, rated: Day | Reading, station: str | None) -> str:
+    parts = [phrases.rating(rated), phrases.amount(rated.pollutant, rated.concentration)]
+    text = ", ".join(part for part in parts if part)
+    if station is None:
+        return text
+    return f"{text}. {phrases.say('air.at_station', station=phrases.station(station))}"
+
+
+def _hour_rows(phrases: Phrases, station: Station, pollutant: str) -> list[tuple[str, str]]:
+    hours = station.hours_of(pollutant)
+    return phrases.best_and_worst(hours) if hours else []
+
+
+def _aligned(rows: list[tuple[str, str]]) -> list[str]:
+    # Thai vowel marks take no room of their own, so this is not `len`.
+    width = max((cell_len(heading) for heading, _ in rows), default=0)
+    return [f"{_INDENT}{heading}{' ' * (width - cell_len(heading))}  {text}" for heading, text in rows]
