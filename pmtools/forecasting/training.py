@@ -65,8 +65,12 @@ def fit(
     per_station: bool | None = None,
     warn: bool = False,
     guidance: Guidance | None = None,
+    leader: Trained | None = None,
 ) -> Trained:
-    """Fit a resolved task on the table's training rows. With `warn`, name the suspect readings that are left out."""
+    """Fit a resolved task on the table's training rows. With `warn`, name the suspect readings that are left out.
+
+    `leader` is the same model, fitted to another target on the same table. This fit may build on that one.
+    """
     data = table if isinstance(table, TrainingData) else TrainingData(table)
     kind = model_class(name)
     model = kind(task, make_settings(kind.Settings, settings or {}, name), seed, guidance)
@@ -79,7 +83,7 @@ def fit(
         fits = _fit_stations(model, training)
         last = {station: _last_time(training.station(station)) for station in fits}
     else:
-        fits = {POOLED: _fit_one(model, training)}
+        fits = {POOLED: _fit_one(model, training, _state_to_follow(leader, model, training))}
         last = {POOLED: _last_time(training)}
 
     measured = series(training, task.measured)
@@ -157,11 +161,19 @@ def _is_per_station(name: str, asked: bool | None, station_count: int) -> bool:
     return asked
 
 
-def _fit_one(model: Model[State], training: Table) -> State:
+def _state_to_follow(leader: Trained | None, model: Model[Any], training: Table) -> Any:
+    """The leader's fit, unless it has other settings or has learnt from a much shorter record."""
+    if leader is None or leader.settings != asdict(model.settings):
+        return None
+    rows = np.isfinite(series(training, model.task.measured)).sum()
+    return leader.fits.get(POOLED) if leader.rows >= rows / 2 else None
+
+
+def _fit_one(model: Model[State], training: Table, leader: State | None = None) -> State:
     task = model.task
     if np.isnan(task.answers(training, task.horizons[0])).all():
         raise DataError(f"no training row has {task.target} at horizon {task.horizons[0]}; give more data")
-    return model.fit(training)
+    return model.fit(training) if leader is None else model.fit_after(leader, training)
 
 
 def _fit_or_error(model: Model[State], training: Table) -> State | DataError:

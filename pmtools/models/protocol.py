@@ -152,6 +152,10 @@ class Model(ABC, Generic[State]):
     def fit(self, training: Table) -> State:
         """Learn from every row given; test rows are already gone. Slow libraries are imported in here."""
 
+    def fit_after(self, leader: State, training: Table) -> State:
+        """As `fit`, given what was learnt for another target from the same rows. A model may save time by it."""
+        return self.fit(training)
+
     @abstractmethod
     def needs(self, state: State) -> Needs:
         """What `predict` reads."""

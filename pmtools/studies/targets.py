@@ -8,6 +8,7 @@ from pmtools.forecasting.targets.bundle import AnyModel, bundled
 from pmtools.forecasting.targets.messages import Warnings, joined, naming
 from pmtools.forecasting.trained import Trained
 from pmtools.progress import log
+from pmtools.standards.monitors import LEADING
 
 
 class PartlyRetrained(CheckTripped):
@@ -23,15 +24,20 @@ def fit_each(fit: Callable[[Task], Trained], tasks: Mapping[str, Task]) -> AnyMo
     if len(tasks) == 1:
         return fit(*tasks.values())
     warnings = Warnings(list(tasks))
-    members = []
+    members = {}
     try:
-        for target, task in tasks.items():
+        for target, task in _leader_first(tasks):
             log.info(f"training for {target}")
             with warnings.held_for(target), naming(target):
-                members.append(fit(task))
+                members[target] = fit(task)
     finally:
         warnings.tell()
-    return bundled(members)
+    return bundled([members[target] for target in tasks])
+
+
+def _leader_first(tasks: Mapping[str, Task]) -> list[tuple[str, Task]]:
+    """The first fit gets the most training, as the others may build on it. So PM2.5 comes first."""
+    return sorted(tasks.items(), key=lambda item: item[0] != LEADING)
 
 
 def replace_those_that_pass(
@@ -44,7 +50,7 @@ def replace_those_that_pass(
     warnings = Warnings(targets)
     passed: dict[str, Trained] = {}
     failures: dict[str, CheckTripped | DataError] = {}
-    for target, task in tasks.items():
+    for target, task in _leader_first(tasks):
         log.info(f"training for {target}")
         try:
             with warnings.held_for(target):
@@ -54,7 +60,7 @@ def replace_those_that_pass(
     warnings.tell()
 
     if not failures:
-        return bundled(list(passed.values()))
+        return bundled([passed[target] for target in targets])
     reasons = joined(failures, targets)
     if not passed:
         if all(isinstance(error, DataError) for error in failures.values()):

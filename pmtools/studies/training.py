@@ -64,14 +64,21 @@ def train(
     if all_rows:
         source = source.with_data(source.data.drop("split", strict=False))
 
+    # The first fit to some rows leads the other targets' fits. One to other rows may have seen their test weeks.
+    leading: tuple[TrainingData, Trained] | None = None
+
     def fit_to(data: TrainingData, task: Task) -> Trained:
+        nonlocal leading
         chosen = settings
         if search:
             # Imported here because its file locking is slow to load.
             from pmtools.studies.search import best_settings
 
             chosen = best_settings(name, as_source(data.table).table(), task, settings, search, seed, per_station)
-        return fit(name, data, task, chosen, seed, per_station, warn=True, guidance=known_ahead)
+        leader = leading[1] if leading and leading[0] is data else None
+        trained = fit(name, data, task, chosen, seed, per_station, warn=True, guidance=known_ahead, leader=leader)
+        leading = (data, leader or trained)
+        return trained
 
     with connected(scheduler):
         if unless_worse is None:

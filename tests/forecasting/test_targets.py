@@ -254,3 +254,18 @@ def test_unless_worse_replaces_the_targets_that_pass_and_keeps_the_others():
     said, _ = retrain(24, code=2, targets="pm25")
     assert "another target: pm10" in said
     assert Path("live.model").read_bytes() == before
+
+
+def test_auto_builds_the_other_targets_on_pm25s_networks():
+    settings = {"effort": "quick", "weights": "none"}
+    members = by_target(pmtools.train("auto", ROWS, Request("no2,pm25", "1,2"), settings))
+    assert list(members) == ["no2", "pm25"]
+    assert to_bytes(members["pm25"]) == to_bytes(pmtools.train("auto", ROWS, Request("pm25", "1,2"), settings))
+
+    def second_layers(target):
+        (state,) = members[target].fits.values()
+        return [network.second_weight.ravel() for network in state.ensemble.networks]
+
+    # Each network goes on from the one that held out the same days.
+    for own, leaders in zip(second_layers("no2"), second_layers("pm25"), strict=True):
+        assert 0.8 < np.corrcoef(own, leaders)[0, 1] < 1

@@ -43,6 +43,12 @@ class Auto(Model[AutoState]):
         return task
 
     def fit(self, training: Table) -> AutoState:
+        return self._fit(training, leader=None)
+
+    def fit_after(self, leader: AutoState, training: Table) -> AutoState:
+        return self._fit(training, leader)
+
+    def _fit(self, training: Table, leader: AutoState | None) -> AutoState:
         # Imported here so that a forecast does not wait for them.
         from pmtools.models.auto.guided.fitting import fit_correction
         from pmtools.models.auto.training.effort import EFFORTS
@@ -52,7 +58,8 @@ class Auto(Model[AutoState]):
         pretrained = None
         if serves(self.task) and settings.weights != "none":
             pretrained = load_weights(settings.weights, self.task.step)
-        state = fit_auto(training, self.task, pretrained, EFFORTS[settings.effort], self.seed, settings.device)
+        effort = EFFORTS[settings.effort]
+        state = fit_auto(training, self.task, pretrained, effort, self.seed, settings.device, leader)
         looks_ahead = self.guidance is not None or self.task.future
         if not (looks_ahead and self.task.reads_target):
             return state

@@ -44,10 +44,11 @@ class Folds:
         return usable
 
 
-def assign_folds(issued: np.ndarray, task: Task) -> Folds:
-    slots = (issued - issued.min()) // np.timedelta64(task.step)
+def assign_folds(issued: np.ndarray, task: Task, start: np.datetime64 | None = None) -> Folds:
+    """Blocks count from `start`, so that the targets of one table can hold out the same days."""
+    slots = (issued - (issued.min() if start is None else start)) // np.timedelta64(task.step)
     wanted_steps = max(BLOCK // task.step, LEADS_PER_BLOCK * task.steps_ahead)
-    affordable_steps = int(slots.max()) // (MIN_BLOCKS_PER_FOLD * FOLD_COUNT)
+    affordable_steps = int(np.ptp(slots)) // (MIN_BLOCKS_PER_FOLD * FOLD_COUNT)
     block_steps = max(min(wanted_steps, affordable_steps), 1)
     block = slots // block_steps
     target_block = (slots + min(task.steps_ahead, block_steps)) // block_steps

@@ -23,6 +23,9 @@ WEIGHT_DECAY = 0.2
 MAX_BATCH = 512
 MIN_BATCH = 16
 MIN_UPDATES = 120
+# A network that starts with these from another needs only this share of the training.
+HIDDEN_LAYERS = ("first_weight", "station_bias", "second_weight", "second_bias")
+HEAD_START_SHARE = 0.4
 
 # The probability of hiding a unit of the first layer, a group of inputs, and which station an example is from.
 UNIT_DROPOUT = 0.1
@@ -48,10 +51,18 @@ def train_network(
     rng: np.random.Generator,
     device: torch.device,
     add_percent: Callable[[], None],
+    start: Network[np.ndarray] | None = None,
 ) -> Network[np.ndarray]:
-    """Fit a network to these rows of the examples. `add_percent` is called at every hundredth of the way."""
+    """Fit a network to these rows of the examples. `add_percent` is called at every hundredth of the way.
+
+    `start` has learnt something similar from these inputs, and gives the hidden layers their first weights.
+    """
     torch.set_num_threads(1)
     initial = _initial_network(examples, effort, rng)
+    draws = effort.draws(len(rows))
+    if start is not None:
+        initial = replace(initial, **{name: getattr(start, name).copy() for name in HIDDEN_LAYERS})
+        draws = int(HEAD_START_SHARE * draws)
     network = initial.converted(lambda array: _tensor(array, device).requires_grad_())
     # What all stations share of the first layer's bias is learnt apart, so that every example trains it.
     shared_bias = _tensor(np.zeros(effort.first_units), device).requires_grad_()
@@ -61,7 +72,6 @@ def train_network(
     noise = _draw_noise(examples, effort.first_units, rng, device)
     output_weights = _tensor(examples.output_weights, device)
     precision = fastest_precision(device)
-    draws = effort.draws(len(rows))
     batch_size = min(max(draws // MIN_UPDATES, MIN_BATCH), MAX_BATCH, len(rows))
     updates = draws // batch_size
 

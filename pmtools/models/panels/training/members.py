@@ -16,9 +16,16 @@ POLL_SECONDS = 0.1
 
 
 def train_members(
-    members: list[tuple[TrainingSet, np.ndarray]], effort: Effort, seed: int, device_name: str
+    members: list[tuple[TrainingSet, np.ndarray]],
+    effort: Effort,
+    seed: int,
+    device_name: str,
+    starts: Sequence[Network[np.ndarray]] = (),
 ) -> list[Network[np.ndarray]]:
-    """A network for each of `members`, which has its examples and the rows of them that it learns from."""
+    """A network for each of `members`, which has its examples and the rows of them that it learns from.
+
+    With `starts`, each takes its hidden layers from the network at its own position there.
+    """
     # These load torch, which is slow.
     from pmtools.models.neural.training import torch_device
     from pmtools.models.panels.training.descent import train_network
@@ -35,7 +42,8 @@ def train_members(
         futures = []
         for member, (examples, rows) in enumerate(members):
             rng = np.random.default_rng([seed, member])
-            futures.append(pool.submit(train_network, examples, rows, effort, rng, device, progress.add_percent))
+            start = starts[member] if starts else None
+            futures.append(pool.submit(train_network, examples, rows, effort, rng, device, progress.add_percent, start))
         try:
             for _ in progress_bar:
                 progress.wait_for_percent(futures)
