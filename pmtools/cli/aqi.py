@@ -43,8 +43,9 @@ def command(
 ) -> None:
     """Add the official air-quality index to observations or forecasts.
 
-    Adds the index, class, label, colour and dominant pollutant, from particles and gases, each by the
-    standard's own averaging, coverage and rounding. A row gets none if it has too few hours behind it, or if its reading is suspect.
+    Adds the index, class, label, colour and dominant pollutant. Particles and gases count, each by the
+    standard's own averaging, coverage and rounding. A row gets none if it has too few hours behind it, or
+    if its reading is suspect.
 
     \b
     pmtools aqi obs.parquet --standard us-2024 -o rated.parquet

@@ -41,7 +41,7 @@ def command(
     weather: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Join this weather: its only site, or the nearest.")
     ] = None,
-    stations: Annotated[Path | None, Option(metavar="FILE", help="A list of stations, with lat and lon or names.")] = None,
+    stations: Annotated[Path | None, Option(metavar="FILE", help="A list of stations' places or names.")] = None,
     source: Annotated[
         str | None,
         Option(

@@ -34,8 +34,16 @@ def _scale_table(scale: str, pollutant: str, day_hours: int | None) -> Breakpoin
     return breakpoints_for(_built_in(scale), pollutant, day_hours)
 
 
+def has_classes(standard: Standard, pollutant: str, day_hours: int | None = None) -> bool:
+    """Days of a gas have classes only if they are of the standard's own statistic."""
+    if day_hours is None:
+        return pollutant in standard.pollutants
+    standard = standard.for_days()
+    return pollutant in standard.pollutants and (pollutant in PARTICLES or day_hours == standard.day_hours(pollutant))
+
+
 def breakpoints_for(standard: Standard, pollutant: str, day_hours: int | None = None) -> Breakpoints:
-    """The standard's table for such values. Days of a gas are refused unless they are of the standard's statistic."""
+    """The standard's table for such values, which are refused if it has none."""
     if day_hours is not None:
         standard = standard.for_days()
     if pollutant not in standard.pollutants:
@@ -43,7 +51,7 @@ def breakpoints_for(standard: Standard, pollutant: str, day_hours: int | None = 
             f"scale {standard.name} has no classes for {pollutant}; give limits instead, such as --scale 37,50"
         )
     wanted = standard.day_hours(pollutant)
-    if pollutant not in PARTICLES and day_hours not in (None, wanted):
+    if not has_classes(standard, pollutant, day_hours):
         raise UsageError(
             f"{standard.name} rates a day's {pollutant} on its {daily_words(wanted)}, and has no classes for its "
             f"{daily_words(day_hours or WHOLE_DAY)}; use {pollutant}:{daily_step(wanted)} from hourly data, "

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from commands import sh, table
+from commands import error, sh, table
 
 from pmtools import aqi
 from pmtools.errors import DataError, UsageError
@@ -148,6 +148,8 @@ def test_a_daily_mean_of_ozone_never_passes_for_its_peak(caplog):
             aqi(forecasts(DAY, **{"pm25:daily": [30, 30], target: [120, 90]}), "cn-2012")
     with pytest.raises(UsageError, match="no classes for its daily mean"):
         class_edges("cn-2012", "o3", day_hours=24)
+    aqi(observations(o3=[100] * 48), "cn-2012").write_csv("rated.csv")
+    assert "daily mean" in error("pmtools plot calendar rated.csv --columns o3 --scale cn-2012 -o a.svg", code=2)
 
 
 @pytest.mark.parametrize("failure", [None, 99_000])

@@ -24,10 +24,12 @@ from pmtools.scoring.choosing import of_targets, quantity_of, stated_targets
 from pmtools.scoring.exceedances.limits import Exceed, Limits
 from pmtools.scoring.impossible import without_impossible_values
 from pmtools.scoring.published import with_numeric_types
+from pmtools.standards.classing import has_classes
 from pmtools.standards.index import load_standard
 from pmtools.table.grid import Table
 from pmtools.table.inputs import AnyTable, as_source
 from pmtools.table.source import Source
+from pmtools.table.steps import HOUR
 
 # All that the page reads of a forecast table. A year of forecasts is large, so the rest is best left on disk.
 _FORECAST_COLUMNS = (
@@ -114,7 +116,8 @@ def _scale_for(target: str, scale: str | None, pollutants: list[str]) -> str | N
             f"the limits {scale} cannot be the scale of {listing(pollutants)} alike; "
             "give --scale a standard such as th-2023, or choose one --target"
         )
-    return scale if parse(target).source in load_standard(scale).pollutants else NO_SCALE
+    recipe = parse(target)
+    return scale if has_classes(load_standard(scale), recipe.source, recipe.day_hours(HOUR)) else NO_SCALE
 
 
 def _target_sections(

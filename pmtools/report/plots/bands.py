@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,12 +10,12 @@ import polars as pl
 
 from pmtools.errors import UsageError, listing
 from pmtools.features.names import parse
-from pmtools.report.labels import target_of, target_recipes
+from pmtools.report.labels import horizon_unit, target_of, target_recipes
 from pmtools.standards.averaging import is_single_hour
-from pmtools.standards.classing import breakpoints_for
+from pmtools.standards.classing import breakpoints_for, has_classes
 from pmtools.standards.index import load_standard
 from pmtools.standards.scales import spell_number, standards
-from pmtools.table.steps import HOUR
+from pmtools.table.steps import DAY, HOUR
 
 # What --scale takes to leave the classes out.
 NO_SCALE = "none"
@@ -48,8 +49,8 @@ class Bands:
     has_names: bool = True
 
     @classmethod
-    def of(cls, scale: str, column: str) -> "Bands":
-        """The classes of a standard, a TOML file or limits such as '37,50', for this column's pollutant."""
+    def of(cls, scale: str, column: str, step: timedelta = HOUR) -> "Bands":
+        """The classes of a standard, a TOML file or limits such as '37,50', for this column at this time step."""
         standard = load_standard(scale)
         is_plain_limits = standard.name not in standards() and not _is_file_name(scale)
         # Plain limits are the same whatever they are applied to, so any pollutant's will do.
@@ -58,7 +59,7 @@ class Bands:
             what = column or "forecasts without a `target` column"
             raise UsageError(f"scale {scale} has no classes for {what}; give limits instead, such as --scale 37,50")
 
-        table = breakpoints_for(standard, pollutant, parse(column).day_hours(HOUR))
+        table = breakpoints_for(standard, pollutant, parse(column).day_hours(step))
         spans = class_spans(table.class_tops)
         numbers = range(1, len(spans) + 1)
         labels = standard.labels or [f"Class {number}" for number in numbers]
@@ -79,6 +80,7 @@ class Bands:
 def forecast_bands(forecasts: pl.DataFrame, scale: str | None = None) -> Bands | None:
     """By the scale that is asked for, else that of `aqi`, else the forecasts' own. None is assumed."""
     target = target_of(forecasts)
+    step = DAY if horizon_unit(forecasts) == "1d" else HOUR
     own_scales = _scales_in_targets(forecasts)
     if "forecast" not in forecasts.columns and own_scales:
         # Without concentrations, classes cannot be put on another scale.
@@ -89,21 +91,24 @@ def forecast_bands(forecasts: pl.DataFrame, scale: str | None = None) -> Bands |
     if scale == NO_SCALE:
         return None
     if scale:
-        return Bands.of(scale, target)
+        return Bands.of(scale, target, step)
     if own_scales:
-        return Bands.of(own_scales[0], target)
+        return Bands.of(own_scales[0], target, step)
     return None
 
 
-def observation_bands(observations: pl.DataFrame, column: str, scale: str | None = None) -> Bands | None:
+def observation_bands(
+    observations: pl.DataFrame, column: str, scale: str | None = None, step: timedelta = HOUR
+) -> Bands | None:
     """By the scale that is asked for, else the one that `aqi` rated this column by."""
     if scale == NO_SCALE:
         return None
     if scale:
-        return Bands.of(scale, column)
+        return Bands.of(scale, column, step)
     standard = _standard_from_aqi(observations)
-    if standard and parse(column).source in load_standard(standard).pollutants:
-        return Bands.of(standard, column)
+    recipe = parse(column)
+    if standard and has_classes(load_standard(standard), recipe.source, recipe.day_hours(step)):
+        return Bands.of(standard, column, step)
     return None
 
 

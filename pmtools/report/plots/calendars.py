@@ -25,6 +25,7 @@ from pmtools.report.plots.drawing.style import BLACK, small_font_size, styled
 from pmtools.report.plots.selection import select_one_column
 from pmtools.report.plots.stations import station_names
 from pmtools.table.grid import NO_STATION, Table
+from pmtools.table.steps import DAY
 
 DAYS_IN_WEEK = 7
 # For panels of so many months, how many weeks they can touch, counting the part weeks at their two ends.
@@ -59,7 +60,7 @@ def calendar(observations: pl.DataFrame, columns: Sequence[str] = (), scale: str
     """Daily means, averaged over the stations. A panel shows a year or, in a narrow figure, a part of one."""
     table, name = select_one_column(observations, columns, "a calendar shows one column")
     days = _network_daily_means(table, name)
-    bands = observation_bands(observations, name, scale)
+    bands = observation_bands(observations, name, scale, DAY)
     if days.is_empty():
         raise DataError(f"no day has 75% of its values of {name}; give more data")
 

@@ -99,7 +99,7 @@ def classes(
     samples = samples[:: math.ceil(len(samples) / MAX_CLASS_POINTS)]
     *input_values, class_numbers = samples.T
 
-    bands = Bands.of(str(task.scale), task.pollutant)
+    bands = Bands.of(str(task.scale), task.pollutant, task.step)
     panel_size = Size(4.8, 3.2) if len(inputs) < 3 else Size(3.4, 2.3, min_width=1.5)
     figure, grid = new_figure([axis_title(name) for name in inputs], panel_size)
     entries: LegendEntries = {}

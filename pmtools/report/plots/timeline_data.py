@@ -170,7 +170,7 @@ def series_timeline(observations: pl.DataFrame, columns: Sequence[str] = (), sca
             # A station that does not measure it gets no empty panel.
             if rows[name].count() > 0
         ]
-        bands = observation_bands(observations, name, scale)
+        bands = observation_bands(observations, name, scale, table.step)
         return Timeline(quantity(name), axis_title(name), panels, bands, names=called)
 
     labels = [called.get(station, station) for station in rows_by_station]
