@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 
 import pmtools
 from pmtools.report.office.page import report
-from pmtools.report.plots.timeline_data import forecast_timeline
+from pmtools.report.plots.timelines.data import forecast_timeline
 from pmtools.scoring.evaluation import scores
 from pmtools.scoring.scorable import scorable
 

@@ -155,3 +155,9 @@ def test_a_calendar_has_dates(size, observations):
     # 1 January 2022 was a Saturday, and the 3rd began the second week.
     places = {text.get_text(): text.get_position() for text in axes.texts}
     assert (places["1"], places["3"]) == ((0.5, 5.5), (1.5, 0.5))
+
+
+def test_a_kind_with_a_colour_bar_keeps_its_caption_and_its_stations_name_in_print(observations):
+    figure = draw("polar", observations.filter(ONE).with_columns(name=pl.lit("Centro")), size="85mm")
+    assert "Centro" in figure.get_suptitle()
+    assert figure.get_supxlabel().startswith("Rings")

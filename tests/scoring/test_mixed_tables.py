@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 from pmtools.errors import DataError, UsageError
 from pmtools.report.office.page import report
 from pmtools.report.plots.scores import bars
-from pmtools.report.plots.timeline_data import forecast_timeline, series_timeline
+from pmtools.report.plots.timelines.data import forecast_timeline, series_timeline
 from pmtools.scoring.evaluation import confusion_matrix, evaluate, scores
 from pmtools.scoring.forecast_rating import rate_forecasts
 from pmtools.scoring.published import targets_of

@@ -10,6 +10,7 @@ from pmtools.errors import DataError, UsageError
 from pmtools.features.derive import column
 from pmtools.features.names import parse
 from pmtools.report.plots.selection import select_columns
+from pmtools.report.plots.stations import station_names
 from pmtools.table.grid import NO_STATION
 from pmtools.table.inputs import as_source
 from pmtools.table.periods import PERIODS
@@ -43,6 +44,7 @@ class Readings:
     names: list[str]
     by: list[str]
     step: timedelta
+    station_names: dict[str, str]
 
     @classmethod
     def of(cls, observations: pl.DataFrame, columns: Sequence[str], by: Sequence[str] = ()) -> "Readings":
@@ -62,7 +64,7 @@ class Readings:
         rows = rows.drop_nulls(by) if by else rows
         if rows.is_empty():
             raise DataError(f"no row has a value of {' and '.join(by)}; check --by")
-        return cls(rows, names, by, table.step)
+        return cls(rows, names, by, table.step, station_names(observations))
 
     def groups(self, name: str, *others: str) -> list[Group]:
         """In order, each with the rows that have a value of `name`. They keep these other columns too."""
@@ -80,6 +82,9 @@ class Readings:
             raise UsageError(f"`plot {kind}` takes one column; name it with --columns")
         return self.names[0]
 
+    def station_name(self, station: str) -> str:
+        return self.station_names.get(station, station)
+
     def scope(self) -> str:
         """Where and when they were measured, such as '12 stations, Mar 2013 to Feb 2017'."""
         has_value = pl.any_horizontal(column(name).is_not_null() for name in self.names)
@@ -91,5 +96,5 @@ class Readings:
         if len(stations) > 1 and "station" not in self.by:
             parts.insert(0, f"{len(stations)} stations")
         elif stations != [NO_STATION] and "station" not in self.by:
-            parts.insert(0, stations[0])
+            parts.insert(0, self.station_name(stations[0]))
         return ", ".join(parts)

@@ -3,8 +3,8 @@
 # The module that each kind is in. The function's parameters, after the table, are the kind's own flags.
 # This file imports nothing, since the shell's Tab key waits for it.
 KINDS = {
-    "forecast": "timelines",
-    "series": "timelines",
+    "forecast": "timelines.lines",
+    "series": "timelines.lines",
     "scatter": "verification",
     "confusion": "verification",
     "reliability": "verification",

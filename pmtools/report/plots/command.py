@@ -17,7 +17,7 @@ from pmtools.report.analyses import ANALYSES
 from pmtools.report.plots import KINDS
 from pmtools.report.plots.drawing.printing import Printing, printed_as
 from pmtools.report.plots.selection import select_rows
-from pmtools.report.plots.timeline_data import Timeline, forecast_timeline, series_timeline
+from pmtools.report.plots.timelines.data import Timeline, forecast_timeline, series_timeline
 from pmtools.scoring.choosing import of_targets
 from pmtools.scoring.scorable import Split
 from pmtools.table.commas import whole_names
@@ -99,7 +99,7 @@ def plot_table(kind: str, table: AnyTable, options: PlotOptions | None = None) -
 
 def plot_in_terminal(kind: str, table: AnyTable, options: PlotOptions, format: str | None = None) -> None:
     """Print a plot in characters. A picture is refused, whether the kind needs one or a flag asks for it."""
-    from pmtools.report.plots.drawing.terminal import show_timeline
+    from pmtools.report.plots.timelines.terminal import show_timeline
 
     _check_kind(kind)
     is_for_print = any(value is not None for value in (options.size, options.dpi, options.font_size))

@@ -5,20 +5,25 @@ from collections.abc import Mapping
 
 import polars as pl
 
-
-def group_name(key: Mapping[str, object]) -> str:
-    return ", ".join(_spelled(column, value) for column, value in key.items())
+from pmtools.report.analyses.readings import Readings
 
 
-def named_parts(table: pl.DataFrame, by: list[str]) -> list[tuple[str, pl.DataFrame]]:
+def group_name(key: Mapping[str, object], readings: Readings) -> str:
+    return ", ".join(_spelled(column, value, readings) for column, value in key.items())
+
+
+def named_parts(table: pl.DataFrame, readings: Readings) -> list[tuple[str, pl.DataFrame]]:
     """Each group's name and rows, in the table's order. Without `by` there is one, which has no name."""
+    by = readings.by
     if not by:
         return [("", table)]
     parts = table.partition_by(by, as_dict=True)
-    return [(group_name(dict(zip(by, values, strict=True))), rows) for values, rows in parts.items()]
+    return [(group_name(dict(zip(by, values, strict=True)), readings), rows) for values, rows in parts.items()]
 
 
-def _spelled(column: str, value: object) -> str:
+def _spelled(column: str, value: object, readings: Readings) -> str:
+    if column == "station":
+        return readings.station_name(str(value))
     if column == "weekday" and isinstance(value, int) and 1 <= value <= len(day_abbr[:]):
         return day_abbr[value - 1]
     if column == "hour" and isinstance(value, int):

@@ -31,7 +31,7 @@ def polar(
     """The smoothed mean, with the wind's direction as the angle and its speed as the distance from the centre."""
     found = find_surfaces(observations, columns, by, calm)
     name = found.readings.names[0]
-    parts = named_parts(found.table, found.readings.by)
+    parts = named_parts(found.table, found.readings)
     figure, grid = new_dials([group for group, _ in parts])
 
     # All groups share their colours and rings.

@@ -41,7 +41,7 @@ def rose(
     """The share of the time that the wind blows from each direction, in classes of its speed or of a column."""
     found = find_rose(observations, columns, by, scale, calm)
     name = found.readings.names[0]
-    parts = named_parts(found.table, found.readings.by)
+    parts = named_parts(found.table, found.readings)
     figure, grid = new_dials([_panel_title(group, rows) if found.has_speed else group for group, rows in parts])
 
     # (groups, sectors, classes). All groups share their rings.

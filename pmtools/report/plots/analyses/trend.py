@@ -35,7 +35,7 @@ def trend(observations: pl.DataFrame, columns: Sequence[str] = (), by: Sequence[
     figure, grid = new_figure([""] * len(trends), LONE_PANEL if len(trends) == 1 else SMALL_PANEL)
     for axes, each in zip(grid, trends, strict=True):
         _draw_trend(axes, each)
-        axes.set_title(_panel_title(each))
+        axes.set_title(_panel_title(each, readings))
         if not is_one_column:
             axes.set_ylabel(axis_title(each.name))
     _share_limits(grid, trends)
@@ -87,12 +87,12 @@ def _share_limits(grid: list[Axes], trends: list[Trend]) -> None:
         axes.set(xlim=(math.floor(years.min()), years.max() + 1 / MONTHS), ylim=(min(limits), max(limits)))
 
 
-def _panel_title(trend: Trend) -> str:
+def _panel_title(trend: Trend, readings: Readings) -> str:
     line = trend.line
     # As many decimals as give the interval's width two digits.
     width = line.high - line.low
     decimals = int(np.clip(1 - math.floor(math.log10(width / 2)), 0, 4)) if width > 0 else 2
     slope, low, high = (f"{value:+.{decimals}f}".replace("-", "−") for value in (line.slope, line.low, line.high))
     p = f"p < {_SMALLEST_P}" if line.p < _SMALLEST_P else f"p = {line.p:.3f}"
-    heading = f"{group_name(trend.group.key) or quantity(trend.name)} ({p})"
+    heading = f"{group_name(trend.group.key, readings) or quantity(trend.name)} ({p})"
     return f"{heading}\n{slope} [{low}, {high}] {unit(trend.name)}".rstrip() + " a year"

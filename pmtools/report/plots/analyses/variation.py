@@ -59,7 +59,7 @@ def variation(observations: pl.DataFrame, columns: Sequence[str] = (), by: Seque
     """A row of panels for each column, and a line for each group. A lone column also gets the hours of the week."""
     readings = Readings.of(observations, columns, by)
     table = variation_of(readings)
-    groups = named_parts(table, readings.by)
+    groups = named_parts(table, readings)
     figure, panels = _new_panels(readings.names, _cycles_worth_drawing(table, len(readings.names)))
 
     entries: LegendEntries = {}

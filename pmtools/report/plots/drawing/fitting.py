@@ -58,14 +58,15 @@ def _set_font_size(figure: Figure, points: float) -> None:
 
 def _keep_label_with_panels(figure: Figure) -> None:
     """A colour bar below the panels would come between them and the label that they share."""
-    colour_bars = [axes for axes in figure.axes if axes.get_label() == "<colorbar>"]
-    if not colour_bars or not figure.get_supxlabel():
+    colour_bars = [axes for axes in figure.axes if axes.get_label() == "<colorbar>" and axes.get_xlabel()]
+    label = figure.get_supxlabel()
+    if not colour_bars or not label:
         return
     for axes in figure.axes:
         cell = axes.get_subplotspec()
-        if axes not in colour_bars and cell and cell.is_last_row():
-            axes.set_xlabel(figure.get_supxlabel())
-    figure.supxlabel("")
+        if axes not in colour_bars and axes.axison and cell and cell.is_last_row():
+            axes.set_xlabel(label)
+            figure.supxlabel("")
 
 
 def _lay_out(figure: Figure) -> bool:

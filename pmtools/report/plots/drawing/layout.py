@@ -9,14 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pmtools.errors import UsageError
-from pmtools.report.plots.drawing.legends import LegendEntries as LegendEntries
-from pmtools.report.plots.drawing.legends import add_band_legend as add_band_legend
-from pmtools.report.plots.drawing.legends import add_legend as add_legend
 from pmtools.report.plots.drawing.printing import current_printing
 from pmtools.report.plots.drawing.sheet import Sheet
 from pmtools.report.plots.drawing.style import styled
-from pmtools.report.plots.drawing.time_axis import format_time_axis as format_time_axis
-from pmtools.report.plots.drawing.time_axis import time_axis_title as time_axis_title
 
 MAX_PANELS = 120
 MAX_ROWS = 500

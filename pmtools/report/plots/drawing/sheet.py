@@ -40,7 +40,7 @@ class Sheet(Figure):
         return self.heading
 
     def supxlabel(self, t: str, **kwargs: Any) -> Text:
-        self.x_label = super().supxlabel(t, **({"y": 0} | kwargs))
+        self.x_label = super().supxlabel(t, **({"y": 0, "wrap": True} | kwargs))
         return self.x_label
 
     def supylabel(self, t: str, **kwargs: Any) -> Text:

@@ -12,6 +12,8 @@ from pmtools.report.plots.drawing.printing import current_printing
 
 # An axis of more days than this has no hours on it.
 MAX_DAYS_WITH_HOURS = 14
+# Up to this many days, every sixth hour has a tick, even in a panel that is too narrow for its label.
+MAX_DAYS_WITH_QUARTERS = 4
 _MONTH = 30.4
 _YEAR = 365.25
 
@@ -70,6 +72,9 @@ class _TimeTicks(Locator):
 def format_time_axis(axes: Axes, max_ticks: int = 13, is_daily: bool = False) -> None:
     ticks = _TimeTicks(axes, max_ticks, is_daily)
     axes.xaxis.set_major_locator(ticks)
+    first, last = axes.get_xlim()
+    if not is_daily and last - first <= MAX_DAYS_WITH_QUARTERS:
+        axes.xaxis.set_minor_locator(dates.HourLocator(range(0, 24, 6)))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda days, _: ticks.spacing().label(dates.num2date(days))))
 
 

@@ -7,7 +7,7 @@ import plotext
 from rich.console import Console
 from rich.text import Text
 
-from pmtools.report.plots.timeline_data import Line, Panel, Timeline
+from pmtools.report.plots.timelines.data import Line, Panel, Timeline
 from pmtools.table.files.cells import cell
 
 MAX_PANELS = 4

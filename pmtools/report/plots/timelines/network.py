@@ -13,7 +13,7 @@ from pmtools.report.plots.drawing.printing import Printing
 from pmtools.report.plots.drawing.rows import shortened
 from pmtools.report.plots.drawing.style import LIGHT_GREY
 from pmtools.report.plots.drawing.time_axis import format_time_axis, time_axis_title
-from pmtools.report.plots.timeline_data import Line, Panel, Timeline
+from pmtools.report.plots.timelines.data import Line, Panel, Timeline
 from pmtools.table.steps import DAY, HOUR, format_steps
 
 # Steps are merged until a row has no more cells than this.
@@ -51,10 +51,11 @@ def draw_network(timeline: Timeline) -> Figure:
             norm=colours.value_range,
             rasterized=True,
         )
+        axes.hlines(np.arange(len(stations)) + 0.5, edges[0], edges[-1], color="white", linewidth=0.4)
         axes.set_facecolor(LIGHT_GREY)
         axes.set_yticks(range(len(stations)) if axes is grid[0] else [], names if axes is grid[0] else [])
         axes.tick_params(axis="y", length=0)
-        axes.invert_yaxis()
+        axes.set(xlim=(edges[0], edges[-1]), ylim=(len(stations) - 0.5, -0.5))
         format_time_axis(axes, is_daily=timeline.is_daily)
 
     title = timeline.title + max(note for _, _, note in meshes)

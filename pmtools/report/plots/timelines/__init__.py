@@ -1,0 +1,1 @@
+"""Values through time: what is shown, and three ways to draw it."""
