@@ -52,7 +52,8 @@ $(call tables,rivals-%) $(STAGES)/rivals-%.parquet: $(OUT)/obs.parquet
 
 $(call figures,rivals-%): $(STAGES)/rivals-%.parquet
 	pmtools compare $< --against persistence \
-	    | pmtools plot scores --metrics accuracy,f1,mcc,gain --title "$(call part,2) classes of $(call part,1)" -o $@
+	    | pmtools plot scores --metrics accuracy,f1,mcc,gain \
+	    --title "$(subst pm,PM,$(subst pm25,pm2.5,$(call part,1))): scores for $(call part,2) classes" -o $@
 
 # Table 8
 $(call tables,horizons-%): $(STAGES)/horizons-%.csv
