@@ -27,7 +27,7 @@ from pmtools.studies.ranking.columns import check_metrics
 from pmtools.studies.ranking.entrants import Tables, sort_out
 from pmtools.studies.ranking.leaderboard import BoardOptions
 from pmtools.studies.ranking.leads import warn_if_too_short
-from pmtools.studies.ranking.tables import TableResults, task_of_tables
+from pmtools.studies.ranking.tables import TableResults, check_without_models, task_of_tables
 from pmtools.studies.results import Results
 from pmtools.studies.trials import Study
 from pmtools.table.files.formats import choose_format
@@ -123,48 +123,31 @@ def run_comparison(
         source, tables = sort_out(observations)
         if keep_winner and tables:
             raise UsageError("a forecast table holds no model that could be saved; drop --save")
-
-        def fitted(request: Request, options: BoardOptions) -> Results:
-            if source is None:
-                raise UsageError(f"{listing(words)} must forecast from observations; add their table to the arguments")
+        results: Results | TableResults
+        if not candidates:
+            check_without_models(tables, request, plan, has_settings=bool(shared) or guidance is not None)
+            results = TableResults(tables, source, request, options)
+        elif source is None:
+            raise UsageError(f"{listing(words)} must forecast from observations; add their table to the arguments")
+        else:
             table = as_history(source).table()
-            request, task = common_task(candidates, request, table)
+            completed, task = common_task(candidates, task_of_tables(tables, request), table)
             study = _make_study(table, task, candidates, plan, keep_winner)
             study = replace(study, guidance=_shared_guidance(guidance, task, candidates))
             journal = open_journals.enter_context(journal_for(study))
-            entries = make_entries(study, candidates, request, task, plan)
+            entries = make_entries(study, candidates, completed, task, plan)
+            # Beside forecast tables, the fits only give one more such table.
+            own_options = BoardOptions() if tables else options
             # A wrong name is refused before the wait for the fits.
-            options.position_of_against([entry.label for entry in entries])
+            own_options.position_of_against([entry.label for entry in entries])
             measure = Measure.for_models(candidate.name for candidate in candidates)
             entries = fit_entries(journal, entries, plan, measure)
-            return Results(journal, entries, task, plan, measure, options, with_times=not no_times)
-
-        results: Results | TableResults
-        if candidates and not tables:
-            results = fitted(request, options)
-        elif candidates:
-            own = fitted(task_of_tables(tables, request), BoardOptions())
-            tables["fitted here"] = Source(pl.concat(own.forecasts()))
-            results = TableResults(tables, source, request, options)
-        else:
-            _check_without_models(tables, request, plan, has_settings=bool(shared) or guidance is not None)
-            results = TableResults(tables, source, request, options)
+            results = Results(journal, entries, task, plan, measure, own_options, with_times=not no_times)
+            if tables:
+                tables["fitted here"] = Source(pl.concat(results.forecasts()))
+                results = TableResults(tables, source, request, options)
         warn_if_too_short(results.leaderboard)
         yield results
-
-
-def _check_without_models(tables: Mapping[str, Source], request: Request, plan: Plan, has_settings: bool) -> None:
-    if not tables:
-        raise UsageError(
-            "name the models to compare, such as `pmtools compare rf xgb`, or give forecast tables; "
-            "see `pmtools models`"
-        )
-    is_plain_request = request == Request(request.target, request.horizon, request.scale)
-    if has_settings or not is_plain_request or plan != Plan(seed=plan.seed):
-        raise UsageError(
-            "these forecasts are made already, so drop the flags for fitting and testing models; "
-            "--target, --horizon, --scale, --against and --metrics still apply"
-        )
 
 
 def check_destinations(*paths: Path | None) -> None:

@@ -114,6 +114,12 @@ def test_a_model_of_classes_has_a_page_too(forecasts, observations):
     assert "Baseline MCC" in text
 
 
+def test_a_limit_that_was_not_asked_for_does_not_stop_a_classifiers_page(forecasts):
+    rows = forecasts.filter(ONE).with_columns(p_over_41=0.5)
+    classifier = rows.drop("forecast", "q10", "q90", "p_over_41").with_columns(model=pl.lit("classes"))
+    assert "half 41 0" in Page(report(pl.concat([rows, classifier], how="diagonal"))).text
+
+
 def test_health_tells_silence_from_gaps_and_from_a_sensor_never_had():
     hours = pl.DataFrame({"time": pl.datetime_range(datetime(2024, 3, 1), datetime(2024, 3, 10, 23), "1h", eager=True)})
     rows = pl.concat(

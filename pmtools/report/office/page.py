@@ -17,7 +17,7 @@ from pmtools.report.colours import text_colour_on
 from pmtools.report.labels import horizon_unit, quantity, target_of, unit
 from pmtools.report.office.forecast import ForecastSection, forecast_section
 from pmtools.report.office.health import HealthSection, health_section
-from pmtools.report.office.scores import ScoresSection, limits_in, scores_section
+from pmtools.report.office.scores import ScoresSection, scores_section
 from pmtools.report.plots.bands import NO_SCALE
 from pmtools.report.plots.selection import forecast_rows, measured_target
 from pmtools.scoring.choosing import of_targets, quantity_of, stated_targets
@@ -127,8 +127,7 @@ def _target_sections(
     target = target_of(rows)
     latest = forecast_section(rows, observations, scale)
     # A standard's limit for a day's mean is no limit for an hour.
-    limits = limits or limits_in(forecasts, None if latest.hours_are_indicative else latest.bands)
-    scores = scores_section(forecasts, observations, limits)
+    scores = scores_section(forecasts, observations, limits, None if latest.hours_are_indicative else latest.bands)
     return TargetSections(target, quantity(target), unit(target), horizon_unit(rows) == "1d", latest, scores)
 
 

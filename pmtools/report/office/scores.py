@@ -79,7 +79,7 @@ _WARNING_COLUMNS = {
 
 
 def scores_section(
-    forecasts: pl.DataFrame, observations: pl.DataFrame | None, limits: Limits | None
+    forecasts: pl.DataFrame, observations: pl.DataFrame | None, limits: Limits | None, bands: Bands | None
 ) -> ScoresSection | None:
     """None if no forecast of unseen data has an observation yet."""
     if observations is not None:
@@ -96,7 +96,7 @@ def scores_section(
     overall = evaluation.scores(scorable(rows, pool=True))
     by_horizon = evaluation.scores(scorable(rows, pool=False))
     several_horizons = "horizon" in by_horizon.columns and by_horizon["horizon"].n_unique() > 1
-    warnings = _warnings_by_lead_day(rows, limits) if limits else pl.DataFrame()
+    warnings = _warnings_by_lead_day(rows, limits, bands)
     return ScoresSection(
         first=rows.select(pl.col("time").min()).item(),
         last=rows.select(pl.col("time").max()).item(),
@@ -111,24 +111,28 @@ def scores_section(
     )
 
 
-def _warnings_by_lead_day(rows: pl.DataFrame, limits: Limits) -> pl.DataFrame:
+def _warnings_by_lead_day(rows: pl.DataFrame, limits: Limits | None, bands: Bands | None) -> pl.DataFrame:
     by = []
     if "issued" in rows.columns:
         rows = rows.with_columns(lead_day=(pl.col("time").dt.date() - pl.col("issued").dt.date()).dt.total_days())
         by.append("lead_day")
     parts = []
+    implied = None if limits else _limits_in(rows, bands)
     for part in scorable(rows, by, pool=True).parts():
-        if rules := limits.rules(part.model_groups[0].target):
+        # A limit that nobody asked for need not be one of a classifier's, and must not stop the page.
+        chosen = implied if implied and part.has("forecast") else limits
+        rules = chosen.rules(part.model_groups[0].target) if chosen else []
+        if rules:
             parts.append(warning_scores(part, rules))
     if not parts:
         return pl.DataFrame()
     warnings = pl.concat(parts, how="diagonal_relaxed")
-    if not limits.probabilities:
+    if not (limits and limits.probabilities):
         warnings = warnings.drop("probability")
     return warnings.sort(name for name in ("model", "limit", "probability", "lead_day") if name in warnings.columns)
 
 
-def limits_in(forecasts: pl.DataFrame, bands: Bands | None) -> Limits | None:
+def _limits_in(forecasts: pl.DataFrame, bands: Bands | None) -> Limits | None:
     """For want of --exceed: those of the `p_over_` columns, or else the top of the last class that harms nobody."""
     with_chances = [name for name in forecasts.columns if name.startswith("p_over_") and forecasts[name].count()]
     limits = Limits.of(",".join(name.removeprefix("p_over_") for name in with_chances))

@@ -12,6 +12,7 @@ from pmtools.features.request import Request
 from pmtools.scoring.choosing import of_targets, quantity_of, stated_targets
 from pmtools.scoring.published import targets_of
 from pmtools.studies.measure import Measure
+from pmtools.studies.plan import Plan
 from pmtools.studies.ranking.classes import on_one_scale
 from pmtools.studies.ranking.columns import keep_metrics
 from pmtools.studies.ranking.entrants import Entrant, entrants_of
@@ -70,6 +71,21 @@ class TableResults:
         return board.with_columns(caveat=pl.col("model").replace_strict(caveats, default=None))
 
 
+def check_without_models(tables: Mapping[str, Source], request: Request, plan: Plan, has_settings: bool) -> None:
+    """Refuse a comparison of nothing, and flags that would be ignored."""
+    if not tables:
+        raise UsageError(
+            "name the models to compare, such as `pmtools compare rf xgb`, or give forecast tables; "
+            "see `pmtools models`"
+        )
+    is_plain_request = request == Request(request.target, request.horizon, request.scale)
+    if has_settings or not is_plain_request or plan != Plan(seed=plan.seed):
+        raise UsageError(
+            "these forecasts are made already, so drop the flags for fitting and testing models; "
+            "--target, --horizon, --scale, --against and --metrics still apply"
+        )
+
+
 def task_of_tables(tables: Mapping[str, Source], request: Request) -> Request:
     """For models that are fitted beside forecast tables, those decide whatever the flags leave open."""
     chosen = _of_one_target(tables, request.target).values()
@@ -88,7 +104,9 @@ def _of_one_target(tables: Mapping[str, Source], asked: str | None) -> dict[str,
     chosen = {name: of_targets(table, asked) if stated_targets(table) else table for name, table in tables.items()}
     quantities = sorted({quantity_of(name) for table in chosen.values() for name in stated_targets(table)})
     if len(quantities) > 1:
-        raise UsageError(f"the tables hold forecasts of {listing(quantities)}; choose one with --target")
+        raise UsageError(
+            f"the tables hold forecasts of {listing(quantities)}; give tables of the same, or choose with --target"
+        )
     return chosen
 
 
