@@ -14,7 +14,9 @@ DAILY = network(True)
 
 
 @pytest.fixture(autouse=True)
-def _observations_file(_in_scratch_folder):
+def _observations_file(_in_scratch_folder, monkeypatch):
+    # On a busy machine the fits are slow enough to start workers, on which commands.py hangs.
+    monkeypatch.setenv("PMTOOLS_THREADS", "1")
     DAILY.write_parquet("obs.parquet")
 
 
