@@ -33,8 +33,13 @@ def command(
     """
     from pmtools.cli.output import emit
     from pmtools.forecasting.fill.command import fill
+    from pmtools.report.documents.headings import Subject
     from pmtools.table.inputs import InputFiles
 
     observations = InputFiles(files)
     table = fill(observations, as_list(columns), both_sides=both_sides, interval=interval, check=check, seed=seed)
-    emit(table, output, to, "csv" if check else observations.format)
+    if check:
+        # The errors of several variables have no one unit.
+        emit(table, output, to, subject=Subject(" and ".join(table["variable"].unique())))
+    else:
+        emit(table, output, to, observations.format)

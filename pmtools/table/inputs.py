@@ -67,8 +67,13 @@ def as_filled(table: AnyTable) -> Source:
     names = names_aside(source.data.collect_schema())
     if not names:
         return source
-    log.warning(f"the values of {listing(names)} include those that `pmtools fill` estimated")
+    warn_of_filled(names)
     return source.with_data(with_filled_back(source.data))
+
+
+def warn_of_filled(names: Sequence[str]) -> None:
+    if names:
+        log.warning(f"the values of {listing(names)} include those that `pmtools fill` estimated")
 
 
 def as_guidance(table: AnyTable | None, step: timedelta) -> Guidance | None:

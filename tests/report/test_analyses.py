@@ -207,6 +207,30 @@ def test_the_command_gives_pythons_table_without_impossible_values(kind):
     assert table(f"pmtools plot {kind} o.pq --to csv").columns == expected.columns
 
 
+@pytest.mark.parametrize("kind", ANALYSES)
+def test_filled_values_are_left_out(kind, caplog):
+    rows = pmtools.sample(1, 731 if kind == "trend" else 31)
+    is_filled = pl.col("time").dt.hour() == 3
+    filled = rows.with_columns(pm25=pl.when(is_filled).then(500).otherwise("pm25"), pm25_filled=is_filled)
+    measured = rows.with_columns(pl.when(~is_filled).then("pm25"))
+    columns = ["pm25", "ws"] if kind == "pairs" else ["pm25"]
+    assert_frame_equal(numbers(kind, filled, columns=columns), numbers(kind, measured, columns=columns))
+    assert "fill" not in caplog.text
+
+
+def test_series_draws_filled_values_apart_or_says_that_it_does_not(caplog):
+    gap = [np.nan, 1, 1, np.nan]
+    rows = daily(pm25=[10, 20, 30, 40], ws=[1, 2, 3, 4], pm25_q10=np.multiply(gap, 5), pm25_q90=np.multiply(gap, 50))
+    rows = rows.with_columns(pm25_filled=pl.col("pm25_q10").is_not_null())
+    figure = plot("series", rows)
+    observed, filled = (line.get_ydata() for line in figure.axes[0].lines)
+    np.testing.assert_equal([observed, filled], [[10, np.nan, np.nan, 40], [np.nan, 20, 30, np.nan]])
+    assert [text.get_text() for text in figure.legends[0].texts] == ["observed", "filled", "80% interval"]
+    assert not caplog.text
+    plot("series", rows, PlotOptions(columns=["pm25", "ws"]))
+    assert "pm25 include those that `pmtools fill` estimated" in caplog.text
+
+
 def test_a_table_does_not_wait_for_matplotlib():
     HOURS.write_csv("obs.csv")
     done = in_bash("pmtools plot rose obs.csv --to markdown", b"", {"PYTHONPROFILEIMPORTTIME": "1"})

@@ -99,3 +99,8 @@ def test_a_size_that_is_too_small_is_refused_or_warned_of(observations, caplog):
     many = observations.vstack(observations.with_columns(station="b" + observations["station"]))
     plot("coverage", many, PlotOptions(size="120x45mm"))
     assert "labels overlap" in caplog.text
+
+
+@pytest.mark.parametrize("kind", ["polar", "pairs"])
+def test_a_note_stays_below_a_figure_with_a_colour_bar(kind, observations):
+    assert plot(kind, observations, PlotOptions(size="160mm")).get_supxlabel()

@@ -10,7 +10,7 @@ from pmtools.errors import DataError, UsageError
 from pmtools.features.derive import column
 from pmtools.features.names import parse
 from pmtools.report.plots.selection import select_columns
-from pmtools.report.plots.stations import station_names
+from pmtools.report.plots.stations import sorted_by, station_names
 from pmtools.table.grid import NO_STATION
 from pmtools.table.inputs import as_source
 from pmtools.table.periods import PERIODS
@@ -74,7 +74,7 @@ class Readings:
             raise DataError(f"column '{name}' has no values here; check --by")
         if not self.by:
             return [Group({}, rows)]
-        parts = rows.sort(self.by, maintain_order=True).partition_by(self.by, as_dict=True)
+        parts = sorted_by(rows, self.by).partition_by(self.by, as_dict=True)
         return [Group(dict(zip(self.by, values, strict=True)), part) for values, part in parts.items()]
 
     def only_name(self, kind: str) -> str:

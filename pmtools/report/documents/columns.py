@@ -19,11 +19,11 @@ USUAL_MAX_DECIMALS = 3
 MAX_DECIMALS = 6
 LARGEST_PLAIN = 1e12
 SMALLEST_P_VALUE = 0.001
-_P_VALUES = ("p_value", "p_holm")
+_P_VALUES = ("p", "p_value", "p_holm")
 _FIXED_DECIMALS = {"lat": 4, "lon": 4}
 _CHANCE_DECIMALS = 3
 # These hold the names of other columns.
-_NAMES_OF_COLUMNS = ("variable", "feature", "target", "aqi_pollutant")
+_NAMES_OF_COLUMNS = ("variable", "feature", "target", "aqi_pollutant", "x", "y")
 # Stands for targets whose units differ. Any name that is no measurement would do.
 _OF_NO_UNIT = "several"
 # Where one of these says the same in every row, it is said once, below the table.

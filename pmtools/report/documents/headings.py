@@ -58,6 +58,9 @@ _TITLES = {
     "fairmode_met": "FAIRMODE met",
     "p_value": "p",
     "p_holm": "p (Holm)",
+    "low": "95% CI low",
+    "high": "95% CI high",
+    "slope": "change a year",
     "p95": "95th percentile",
     "lat": "latitude",
     "lon": "longitude",
@@ -77,7 +80,9 @@ _UNITS = {
 _LIKE_TARGET = re.compile(r"rmse(_sd)?|mae|pinball|forecast|observed|baseline|last_year|limit|mase_scale|q\d+(\.\d+)?")
 _STATISTICS = ("mean", "sd", "min", "median", "max")
 # A score with one of these before it has the same unit and decimals as the score alone.
-_QUALIFIER = re.compile(r"(baseline|train|validation|last_year|first_day|past_only)_(?!class$|name$)")
+_QUALIFIER = re.compile(
+    r"(baseline|train|validation|last_year|first_day|past_only|interpolation|last_value)_(?!class$|name$)"
+)
 _DIFFERENCE = re.compile(r"(?P<name>lead|gain)(_(?P<part>low|high|is_real))?")
 _STEP_UNITS = {"1h": "h", "1d": "d"}
 
@@ -86,6 +91,8 @@ def family(column: str) -> str:
     """'rmse' for `baseline_rmse`, and 'gain' for `gain_low`."""
     while qualifier := _QUALIFIER.match(column):
         column = column[qualifier.end() :]
+    if column in ("low", "high", "slope"):
+        return "mean"
     return re.sub(r"_(low|high)$", "", column)
 
 

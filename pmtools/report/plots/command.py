@@ -122,7 +122,9 @@ def _run(kind: str, function: Callable[..., Result], table: AnyTable, options: P
     _check_values(options)
     if options.observations is not None:
         arguments["observations"] = as_source(options.observations).frame()
-    rows = select_rows(of_targets(as_filled(table), options.target), options.stations, options.start, options.until)
+    # The analyses leave filled values out, and `series` draws them apart.
+    source = as_source(table) if kind in (*ANALYSES, "series") else as_filled(table)
+    rows = select_rows(of_targets(source, options.target), options.stations, options.start, options.until)
     if options.by:
         arguments["by"] = whole_names(options.by, rows.columns)
     return function(rows, **arguments)

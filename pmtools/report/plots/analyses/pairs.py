@@ -22,6 +22,7 @@ from pmtools.errors import UsageError
 from pmtools.report.analyses.pairs import correlations, paired_readings
 from pmtools.report.colours import text_colour_on
 from pmtools.report.labels import quantity, unit
+from pmtools.report.plots.drawing.bins import bin_edges
 from pmtools.report.plots.drawing.layout import Size, blank_figure, set_title
 from pmtools.report.plots.drawing.style import GREY, LIGHT_GREY, styled
 
@@ -35,6 +36,9 @@ PADDING = 0.04
 TAIL = 0.001
 MIN_BINS = 12
 MAX_BINS = 40
+# Empty bins are white. Clear ones would get grey edges in some PDF viewers.
+_DENSITY_COLOURS = colormaps["YlGnBu"].with_extremes(bad="white")
+READINGS_THAT_SHOW_ROUNDING = 20_000
 
 
 @dataclass(frozen=True)
@@ -49,15 +53,12 @@ class _Binned:
     def of(cls, values: pl.Series) -> "_Binned":
         known = values.drop_nulls().to_numpy()
         low, high = np.quantile(known, TAIL, method="lower"), np.quantile(known, 1 - TAIL, method="higher")
-        # Where readings are coarse, as whole numbers are, each bin takes equally many of the possible values.
-        distinct = values.unique().drop_nulls().sort().to_numpy()
-        resolution = np.diff(distinct).min() if len(distinct) > 1 else 1
-        wanted = np.clip(len(known) ** 0.5, MIN_BINS, MAX_BINS)
-        width = resolution * max(1, np.ceil((high - low) / wanted / resolution))
-        low -= resolution / 2
-        count = int((high - low) / width) + 1
-        bins = np.floor((values.to_numpy() - low) / width)
-        return cls(low, low + count * width, count, np.where((bins >= 0) & (bins < count), bins, -1).astype(int))
+        wanted = int(np.clip(len(known) ** 0.5, MIN_BINS, MAX_BINS))
+        edges = bin_edges(known[:: 1 + len(known) // READINGS_THAT_SHOW_ROUNDING], low, high, wanted)
+        count = len(edges) - 1
+        shares = (values.to_numpy() - edges[0]) / (edges[-1] - edges[0])
+        bins = np.where((shares >= 0) & (shares <= 1), np.minimum(shares * count, count - 1), -1)
+        return cls(edges[0], edges[-1], count, bins.astype(int))
 
 
 @styled
@@ -73,7 +74,7 @@ def pairs(observations: pl.DataFrame, columns: Sequence[str] = ()) -> Figure:
 
     places = list(combinations(range(len(names)), 2))
     counts = [_joint_counts(binned[first], binned[second]) for first, second in places]
-    colours = ScalarMappable(LogNorm(1, max(10, *(each.max() for each in counts))), "YlGnBu")
+    colours = ScalarMappable(LogNorm(1, max(10, *(each.max() for each in counts))), _DENSITY_COLOURS)
     numbers = correlations(readings).select("pearson", "spearman").rows()
     for (first, second), joint, (pearson, spearman) in zip(places, counts, numbers, strict=True):
         picture = colours.to_rgba(np.ma.masked_equal(joint, 0), bytes=True)

@@ -15,13 +15,13 @@ from pmtools.report.labels import quantity, with_unit
 from pmtools.report.plots.analyses.dial import draw_dial, new_dials, points, round_rings
 from pmtools.report.plots.analyses.groups import named_parts
 from pmtools.report.plots.drawing.layout import set_title, widen
+from pmtools.report.plots.drawing.legends import add_colour_bar
 from pmtools.report.plots.drawing.style import styled
 
 MAX_COLOURS = 16
 LABEL_DIRECTION = 135
 # In inches.
 COLOUR_BAR_WIDTH = 0.7
-COLOUR_BAR_HEIGHT = 2.8
 
 
 @styled
@@ -44,8 +44,7 @@ def polar(
         draw_dial(axes, rings, LABEL_DIRECTION)
 
     widen(figure, COLOUR_BAR_WIDTH)
-    share_of_height = min(0.8, COLOUR_BAR_HEIGHT / figure.get_figheight())
-    figure.colorbar(surface, ax=grid, label=with_unit(f"Mean {quantity(name)}", name), shrink=share_of_height, pad=0.02)
+    add_colour_bar(figure, grid, surface, with_unit(f"Mean {quantity(name)}", name))
     set_title(figure, f"{quantity(name)} by wind, {found.readings.scope()}")
     figure.supxlabel("Rings: wind speed (m/s). Blank: too few readings.")
     return figure
