@@ -1,6 +1,6 @@
 """The examples: one is run whole, and the others' command lines are put to the real parser.
 
-PMTOOLS_SLOW=1 runs all six on synthetic data, which takes some minutes.
+PMTOOLS_SLOW=1 runs them all on synthetic data, which takes some minutes.
 """
 
 import hashlib
@@ -120,3 +120,21 @@ def test_a_study_makes_all_that_its_readme_lists(study):
     assert b"pmtools" not in make(study, "DATA=sample REPEATS=2 EFFORT=quick TABLE=md FIGURE=svg").stdout
     make(study, "clean")
     assert not list(out.iterdir())
+
+
+@pytest.mark.needs("awk")
+def test_the_thesis_takes_its_numbers_and_columns_from_the_tables():
+    rows = pl.DataFrame({"time": ["2020-03-01", "2020-03-02"], "station": "Centre, north & east", "pm25": [10, 13]})
+    rows.write_csv("obs.csv")
+    # Persistence may well come first.
+    results = "model,rmse,gain,gain_low,gain_high,p_holm\npersistence,5,,,,\nmlr,6.04,-1.04,-2.5,0.4,0.2\n"
+    Path("results.csv").write_text(results)
+    numbers = sh(
+        "pmtools describe obs.csv -o stations.csv && awk -f examples/thesis/numbers.awk stations.csv results.csv"
+    ).stdout.decode()
+    defined = dict(re.findall(r"newcommand{\\(\w+)}{(.*)}", re.sub(r"\\ensuremath{(.*?)}", r"\1", numbers)))
+    assert (defined["Means"], defined["Period"]) == ("11.5 to 11.5", "March 2020 to March 2020")
+    assert (defined["BestError"], defined["GainVerdict"]) == ("6.0", "is not significant ($p = 0.200$)")
+
+    kept = sh("pmtools describe obs.csv --to latex | awk -v kept='1 9' -f examples/thesis/columns.awk").stdout.decode()
+    assert all(line in kept for line in (r"{tabular}{lr}", r"Station & Mean \\", r"Centre, north \& east & 11.5 \\"))
