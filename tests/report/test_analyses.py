@@ -106,6 +106,8 @@ def test_a_calm_needs_no_direction_and_other_winds_do(caplog):
     found = numbers("rose", rows, columns=["pm25"], scale="50").filter(pl.col("n") > 0)
     assert found.select("calm", "wd", "percent", "mean").rows() == [(False, 180, 50, 15), (True, None, 50, 70)]
     assert "1 of 5 readings of pm25 are left out" in caplog.text
+    with_vaneless = network(a=rows, b=rows.with_columns(wd=pl.lit(None, pl.Float64)))
+    assert_frame_equal(numbers("rose", with_vaneless), numbers("rose", rows))
     with pytest.raises(DataError, match="has the wind beside it"):
         numbers("rose", rows.with_columns(wd=None))
 

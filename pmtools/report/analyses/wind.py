@@ -29,8 +29,11 @@ def is_calm(calm: float) -> pl.Expr:
 def placed_groups(readings: Readings, name: str, is_placed: pl.Expr) -> list[Group]:
     """The groups, with `ws` and `wd`, less the readings that have no wind to place them by."""
     groups = readings.groups(name, "ws", "wd")
-    placed = [Group(group.key, group.rows.filter(is_placed)) for group in groups]
-    if not any(group.rows["wd"].count() for group in placed):
+    # A station with no vane would add nothing but its calms.
+    has_vane = pl.col("wd").is_not_null().any().over("station")
+    placed = [Group(group.key, group.rows.filter(is_placed, has_vane)) for group in groups]
+    placed = [group for group in placed if group.rows.height]
+    if not placed:
         raise DataError(f"no reading of {name} has the wind beside it; choose other stations, times or --columns")
 
     total = sum(group.rows.height for group in groups)
@@ -38,5 +41,4 @@ def placed_groups(readings: Readings, name: str, is_placed: pl.Expr) -> list[Gro
     if left_out:
         tell = log.warning if left_out > _WORRYING_SHARE * total else log.info
         tell(f"{left_out:,} of {total:,} readings of {name} are left out, for want of the wind's direction or speed")
-    # Calms alone would make a station with no vane look as if it had no wind.
-    return [group for group in placed if group.rows["wd"].count()]
+    return placed
