@@ -28,7 +28,6 @@ DEGRADED = "degraded"
 ESTIMATED = "estimated"
 LATE = "late"
 SUSPECT = "suspect"
-ESTIMATED = "estimated"
 UNTRUSTED = (LATE, SUSPECT)
 
 PROBABILITY_DECIMALS = 6

@@ -103,7 +103,7 @@ def _recent(archive: Source | None, forecasts: Forecasts) -> Source | None:
     reach = max(CLOSED_AFTER, lookback(DAY if is_from_days else HOUR)) + DAY
     # A station that has long been silent has no forecast to trust, so its past is of no use.
     start = max(first, last - CLOSED_AFTER) - reach
-    columns = [name for name in archive.columns if name.removesuffix("_filled") in _READ]
+    columns = [name for name in archive.columns if name in _READ]
     rows = archive.data.lazy().filter(TIME.is_between(start, last + CLOSED_AFTER)).select(columns).collect()
     if rows.is_empty():
         raise DataError(f"--observations has no rows near {last:%Y-%m-%d}, when the forecasts were issued")
