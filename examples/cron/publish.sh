@@ -16,12 +16,12 @@ done
 stamp=$(echo "${NOW:-$(date +%Y-%m-%dT%H:%M)}" | tr -d ': ')
 forecasts=
 for name in $models; do
-    # Until a model has passed its test, the pretrained one stands in.
+    # Until a model has passed its test, the pretrained one stands in. It knows only PM2.5 and PM10.
     if [ -e "$name.model" ]; then model="$name.model ${GUIDANCE:+--guidance $GUIDANCE}"; else model="pretrained $(task "$name")"; fi
     pmtools predict $model archive/ --latest ${NOW:+--now "$NOW"} ${SKIP:+--skip "$SKIP"} -o "$name.csv" &&
         cp "$name.csv" "published/$name-$stamp.csv" || failed $?
     [ ! -e "$name.csv" ] || forecasts="$forecasts $name.csv"
 done
 [ -z "$forecasts" ] || pmtools bulletin $forecasts --observations archive/ --standard "$STANDARD" \
-    --title "$TITLE" --language "$LANGUAGES" ${NOW:+--now "$NOW"} -o www/ || failed $?
+    --title "$TITLE" --language "$LANGUAGES" ${URL:+--url "$URL"} ${NOW:+--now "$NOW"} -o www/ || failed $?
 exit "$status"

@@ -2,8 +2,8 @@
 : "${STANDARD:=th-2023}" "${ZONE:=Asia/Bangkok}" "${TITLE:=Chiang Mai}" "${LANGUAGES:=th,en}"
 # What the archive holds, hourly or daily, and what to forecast. LIMITS are the standard's, for the scores.
 : "${DATA:=hourly}" "${TARGET:=pm25}" "${LIMITS:=pm25=37.5}" "${MODEL:=auto}"
-# Optional: a folder for weather forecasts, the stations that have closed, and a past time to replay.
-: "${GUIDANCE:=}" "${SKIP:=}" "${NOW:=}"
+# Optional: the site's address, a folder for weather forecasts, closed stations, and a past time to replay.
+: "${URL:=}" "${GUIDANCE:=}" "${SKIP:=}" "${NOW:=}"
 
 cd "$(dirname "$0")"
 if [ "$DATA" = hourly ]; then models="hourly daily"; else models=daily; fi

@@ -17,7 +17,7 @@ from pmtools.scoring.published import Target, is_forecast_table, targets_of
 from pmtools.standards.catalogue import class_table, standard_table
 from pmtools.standards.definitions import Averaging
 from pmtools.standards.index import Standard, load_standard
-from pmtools.standards.latest import Latest
+from pmtools.standards.latest import Latest, near_now
 from pmtools.standards.rating import rate_observations
 from pmtools.standards.scales import standard_names
 from pmtools.table.clock import Clock
@@ -52,7 +52,7 @@ def aqi_in_batches(
         return [class_table(_settle_standard(chosen, averaging, has_daily_means=False)) if chosen else standard_table()]
     if table is None:
         raise UsageError("no table to rate; give observations or forecasts, or ask for the list of standards")
-    source = as_source(table)
+    source = as_source(near_now(table, Clock.at(now), max_age) if latest else table)
 
     if not is_forecast_table(source.columns):
         if observations is not None or target:

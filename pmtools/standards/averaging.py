@@ -6,6 +6,7 @@ in that array, with enough missing hours between them that no mean reads two.
 
 import math
 from datetime import timedelta
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -81,28 +82,31 @@ def _of_days(standard: Standard, window: int, hours: np.ndarray, midnights: np.n
 
 def _nowcast(hours: np.ndarray, positions: np.ndarray, formula: Nowcast) -> np.ndarray:
     """A mean that weighs each hour by a factor to the power of its age. The factor falls as the hours vary more."""
-    ages = np.arange(NOWCAST_HOURS)
-    # (ages, positions)
-    recent = hours[positions - ages[:, None]]
-    is_measured = ~np.isnan(recent)
-    lowest = np.fmin.reduce(recent)
-    highest = np.fmax.reduce(recent)
-    ratio = np.divide(lowest, highest, out=np.ones(len(positions)), where=highest > 0)
+    # Newest first, the hours at each age. For speed these are views, and every hour that has a past gets a mean.
+    values = np.nan_to_num(hours)
+    is_measured = ~np.isnan(hours)
+    ages = [slice(NOWCAST_HOURS - 1 - age, len(hours) - age) for age in range(NOWCAST_HOURS)]
+    lowest = reduce(np.fmin, (hours[age] for age in ages))
+    highest = reduce(np.fmax, (hours[age] for age in ages))
+    ratio = np.divide(lowest, highest, out=np.ones(len(lowest)), where=highest > 0)
     weight_factor = np.maximum(ratio, NOWCAST_MIN_WEIGHT_FACTOR)
 
     # From the oldest hour on, each pass multiplies all earlier hours by the factor once more.
-    weighted_sum = np.zeros(len(positions))
-    total_weight = np.zeros(len(positions))
+    weighted_sum = np.zeros(len(ratio))
+    total_weight = np.zeros(len(ratio))
     for age in reversed(ages):
-        weighted_sum = weighted_sum * weight_factor + np.where(is_measured[age], recent[age], 0)
-        total_weight = total_weight * weight_factor + np.where(is_measured[age], 1, 0)
+        weighted_sum *= weight_factor
+        weighted_sum += values[age]
+        total_weight *= weight_factor
+        total_weight += is_measured[age]
     if formula == "vn":
         # At the lowest factor, Vietnam weighs the hours 1/2, 1/4 and so on, whichever of them are there.
         total_weight[weight_factor == NOWCAST_MIN_WEIGHT_FACTOR] = 1 / NOWCAST_MIN_WEIGHT_FACTOR
 
-    has_enough = np.count_nonzero(is_measured[:NOWCAST_LATEST_HOURS], axis=0) >= NOWCAST_LATEST_NEEDED
-    means: np.ndarray = weighted_sum / np.where(has_enough, total_weight, np.nan)
-    return means
+    has_enough = sum(is_measured[age].astype(np.int8) for age in ages[:NOWCAST_LATEST_HOURS]) >= NOWCAST_LATEST_NEEDED
+    means = weighted_sum / np.where(has_enough, total_weight, np.nan)
+    at_positions: np.ndarray = means[positions - (NOWCAST_HOURS - 1)]
+    return at_positions
 
 
 def require_step(step: timedelta) -> None:

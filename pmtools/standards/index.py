@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 import polars as pl
 
@@ -104,6 +105,12 @@ class Standard:
 
     def columns_of(self, pollutant: str) -> list[str]:
         return [name for name, table in self.columns.items() if table.pollutant == pollutant]
+
+    @property
+    def classes_over_limit(self) -> range:
+        """The numbers of the classes that are warned of: from the first in which anyone's health is at risk."""
+        within = list(takewhile(lambda health: health in ("good", "moderate"), self.health))
+        return range(len(within) + 1, len(self.health) + 1)
 
     def day_hours(self, column: str) -> int:
         """Of a standard `for_days`: it rates the day's highest mean over this many hours. 24 is the day's mean."""

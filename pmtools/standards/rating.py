@@ -46,7 +46,7 @@ def rate_observations(standard: Standard, source: Source, latest: Latest | None 
     pollutants = [name for name in standard.pollutants if name in inputs]
     impossible = impossible_readings(source, pollutants)
     if latest:
-        source = latest.known_rows(source, step)
+        source = latest.known_rows(source, step, [inputs[name] for name in pollutants])
     network = Neighbours(source.data.lazy())
     found = []
     newest_rows = []
@@ -63,16 +63,17 @@ def rate_observations(standard: Standard, source: Source, latest: Latest | None 
         is_blocked = pl.Series(reduce(np.logical_or, failures.values(), is_suspect))
         # Another pollutant's class alone could be far too good.
         kept_means = means.select(pl.when(~is_blocked).then(pl.all()))
-        rated = table.with_columns(*rate(standard, kept_means), standard_column(standard))
         if latest:
-            rows = _newest_rows(rated, is_blocked)
+            has_mean = kept_means.select(pl.any_horizontal(pl.col(pollutants).is_not_null())).to_series()
+            rows = _newest_rows(table, has_mean | is_blocked)
             found.append(blocking.on_rows(rows))
-            newest_rows.append(rated.frame[rows].drop(PRESENT))
+            newest = table.frame[rows].drop(PRESENT)
+            newest_rows.append(newest.with_columns(*rate(standard, kept_means[rows]), standard_column(standard)))
             times_read.append(reading_times(table, monitors, means, rows))
         else:
             rows = np.flatnonzero(table.frame[PRESENT].to_numpy())
             found.append(suspects)
-            yield rated.rows()
+            yield table.with_columns(*rate(standard, kept_means), standard_column(standard)).rows()
         for note, applies in (failures | partial_classes(monitors, kept_means)).items():
             notes[note] += table.frame["station"].gather(rows[applies[rows]]).unique(maintain_order=True).to_list()
     Suspects.joined(found).warn("and so not rated")
@@ -107,10 +108,10 @@ def _means(standard: Standard, table: Table, inputs: dict[str, str]) -> pl.DataF
     return pl.DataFrame(means, nan_to_null=True)
 
 
-def _newest_rows(rated: Table, is_blocked: pl.Series) -> np.ndarray:
+def _newest_rows(table: Table, is_judged: pl.Series) -> np.ndarray:
     """Each station's newest row that has a class, or that has lost it to a suspect reading or a failed monitor."""
-    rows = ((rated.frame["aqi_class"].is_not_null() | is_blocked) & rated.frame[PRESENT]).arg_true().to_numpy()
-    newest: np.ndarray = rows[np.diff(rated.station_index[rows], append=-1) != 0].astype(np.int64)
+    rows = (is_judged & table.frame[PRESENT]).arg_true().to_numpy()
+    newest: np.ndarray = rows[np.diff(table.station_index[rows], append=-1) != 0].astype(np.int64)
     return newest
 
 

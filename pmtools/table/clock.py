@@ -44,6 +44,11 @@ class Clock:
         seconds = (offset.fill_null(if_unknown) * 3600).cast(pl.Int64)
         return pl.lit(in_utc) + pl.duration(seconds=seconds)
 
+    def latest_station_time(self) -> datetime:
+        """Now, wherever it is latest."""
+        latest: datetime = pl.select(self.station_time(pl.lit(FURTHEST_AHEAD), FURTHEST_AHEAD)).item()
+        return latest
+
     def has_ended(self, columns: list[str], step: timedelta) -> pl.Expr:
         """Whether a row's period is over. Until then, its reading is not known."""
         return pl.col("time") <= self.station_time(utc_offset(columns), FURTHEST_AHEAD) - step

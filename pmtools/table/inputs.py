@@ -15,7 +15,9 @@ import polars as pl
 
 from pmtools.errors import UsageError, listing
 from pmtools.progress import log
+from pmtools.table.files.folder import is_archive_folder
 from pmtools.table.files.read import read
+from pmtools.table.files.recent import ArchiveFolder
 from pmtools.table.gate.filled import names_aside, refuse_both_sides, with_filled_aside, with_filled_back
 from pmtools.table.gate.impossible import gated
 from pmtools.table.grid import Table
@@ -38,7 +40,7 @@ class InputFiles:
 
     @property
     def format(self) -> str:
-        return self.source.format
+        return "parquet" if folder_of(self) else self.source.format
 
 
 AnyTable = pl.DataFrame | Table | Source | InputFiles
@@ -79,6 +81,14 @@ def warn_of_filled(names: Sequence[str]) -> None:
 def as_guidance(table: AnyTable | None, step: timedelta) -> Guidance | None:
     """`step` is that of the observations."""
     return None if table is None else Guidance.of(as_source(table), step)
+
+
+def folder_of(table: AnyTable) -> ArchiveFolder | None:
+    """If the table is one archive folder, which can be read in part."""
+    paths = table.paths if isinstance(table, InputFiles) else None
+    if paths and len(paths) == 1 and is_archive_folder(Path(paths[0])):
+        return ArchiveFolder(Path(paths[0]))
+    return None
 
 
 def opened(table: AnyTable) -> Source:

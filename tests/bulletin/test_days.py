@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import polars as pl
 import pytest
 from commands import error
+from commands import sh as run
 from hypothesis import given
 from hypothesis import strategies as st
 from pipes import sh
@@ -130,3 +131,32 @@ def test_the_hours_of_a_day_give_it_a_narrower_interval_than_their_own(office):
     hours = office.hourly([30] * 41, q10=20.0, q90=37.5)
     office.run(hours)
     assert 0.03 < office.read()["stations"][0]["days"][1]["chance"] < 0.1
+
+
+@pytest.mark.parametrize("kind", ["daily", "hourly"])
+def test_smoke_that_came_after_the_forecast_counts_for_today(office, kind):
+    smoke = [10] * 55 + [30, 60, 90, 120, 150, 180, 180, 150]
+    measured(smoke, end=datetime(2024, 3, 10, 14))
+    (office.daily([10], q10=5.0, q90=15.0) if kind == "daily" else office.hourly([10] * 17)).write_csv("f.csv")
+    run("pmtools bulletin f.csv --observations obs.csv --standard th-2023 --now 2024-03-10T15:10 -o www/", code=3)
+    assert days_of(office.read()) == [(4, round((16 * 10 + sum(smoke[-8:])) / 24, 1))]
+
+
+def test_the_advice_is_for_the_air_now_if_that_is_worse_than_the_day(office):
+    measured([5] * 44 + [30, 80, 120, 150])
+    text = office.run(office.hourly([2] * 17), flags="--observations obs.csv", standard="us-2024").stdout.decode()
+    assert re.search("Now .* Unhealthy .*\n +Today +Moderate", text) and "Cut back on exercise" in text
+
+
+def test_another_programs_table(office):
+    def table(text, code):
+        return run(
+            "pmtools bulletin --standard co-2017 --now 2025-03-15T07:20",
+            "issued,time,forecast,utc_offset\n" + text,
+            code,
+        )
+
+    rows = "2025-03-15T06:00,2025-03-15,{0},{1}\n2025-03-15T06:00,2025-03-16,{0},{1}\n"
+    assert b"Acceptable (ICA 65), PM2.5 20.0" in table(rows.format(20, -5), 0).stdout
+    assert "no bulletin" in table(rows.format(-999, -5), 1).stderr
+    assert "in hours" in table(rows.format(20, -300), 1).stderr

@@ -82,9 +82,10 @@ def test_the_users_own_files_stay_and_a_folder_that_is_not_ours_is_refused(offic
     assert "not a bulletin's" in office.run(office.daily([20]), code=1).stderr
     Path("www/index.html").rename("www/about.html")
     office.run(office.daily([20]), flags="-o www/ --language en,es")
+    Path("www/index.old.html").touch()
     office.run(office.daily([20]))
     names = sorted(path.name for path in Path("www").glob("*.*") if path.is_file())
-    assert names == ["about.html", "bulletin.json", "feed.atom", "index.html", "stations.geojson"]
+    assert names == ["about.html", "bulletin.json", "feed.atom", "index.html", "index.old.html", "stations.geojson"]
 
 
 def test_a_full_disk_leaves_the_old_site_whole_and_the_warning_still_to_send(office, monkeypatch):

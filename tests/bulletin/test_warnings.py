@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
+from commands import sh
 
 START, HOUR, DAY = datetime(2024, 3, 10, 6), timedelta(hours=1), timedelta(days=1)
 
@@ -40,7 +41,8 @@ def test_a_station_that_falls_silent_in_smoke_brings_no_all_clear(office, fate):
     }[fate]
     office.run(office.daily([10], "B", later), *rest, code=1)
     assert office.messages() == [("new", "warning", "10")]
-    assert 'class="level warning"' in office.read("index.html")
+    for name in ("index.html", "feed.atom"):
+        assert "no recent forecast for A" in office.read(name) and "A good day" not in office.read(name)
 
 
 def test_smoke_comes_before_a_broken_station(office):
@@ -59,3 +61,18 @@ def test_older_forecasts_do_not_replace_a_site_and_a_damaged_memory_holds_up_no_
     assert "are older" in office.run(office.daily([10, 10], issued=START - DAY), code=1).stderr
     Path("www/bulletin.json").write_text("{")
     assert "sent again" in office.run(office.daily([90]), code=3).stderr
+
+
+def test_a_warning_is_raised_once_when_its_advice_no_longer_suffices(office):
+    for hours, (value, code) in enumerate([(50, 3), (70, 0), (200, 3), (60, 0), (300, 0)]):
+        office.run(office.daily([value], issued=START + hours * HOUR), code=code)
+    assert [(each["change"], each["health"]) for each in office.read()["messages"]] == [
+        ("new", "sensitive"),
+        ("raised", "unhealthy"),
+    ]
+
+
+def test_forecasts_that_have_stopped_coming_are_not_clean_air(office):
+    office.daily([10] * 4).write_csv("forecasts.csv")
+    done = sh("pmtools bulletin forecasts.csv --standard th-2023 --now 2024-03-12T07:00", code=1)
+    assert "out of date" in done.stderr and done.stdout.startswith(b"This forecast is out of date")

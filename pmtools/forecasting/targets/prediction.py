@@ -9,6 +9,7 @@ import polars as pl
 from pmtools.errors import CheckTripped, DataError
 from pmtools.features.request import target_names
 from pmtools.flags import check_type
+from pmtools.forecasting.live.archive import near_the_issue
 from pmtools.forecasting.prediction import Forecasts, forecast, forecast_even_if_untrusted, nothing_issued
 from pmtools.forecasting.pretrained import for_table
 from pmtools.forecasting.targets.bundle import AnyModel, chosen, require_one
@@ -62,6 +63,10 @@ def forecast_targets(
     model: AnyModel, observations: AnyTable, wanted: Wanted, guidance: AnyTable | None = None
 ) -> Forecasts | JoinedForecasts:
     check_type("wanted", wanted, Wanted)
+    if wanted.issued is not None and wanted.at is None:
+        observations, guidance = near_the_issue(
+            lambda source: _members(model, source, wanted).values(), wanted, observations, guidance
+        )
     # The tables are read and gated here, once for all targets.
     source = as_history(observations)
     members = _members(model, source, wanted)

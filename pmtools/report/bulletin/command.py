@@ -11,10 +11,11 @@ from pmtools.flags import as_list
 from pmtools.progress import log
 from pmtools.report.bulletin.contents import Bulletin, Message
 from pmtools.report.bulletin.language import load_languages
+from pmtools.report.bulletin.levels import in_force, unjudged_stations
 from pmtools.report.bulletin.making.classes import require_public
 from pmtools.report.bulletin.making.outlook import make_outlook
 from pmtools.report.bulletin.making.stations import without_unprintable
-from pmtools.report.bulletin.messages import in_force, unjudged_stations, with_messages
+from pmtools.report.bulletin.messages import with_messages
 from pmtools.report.bulletin.phrases import Phrases
 from pmtools.report.bulletin.site.folder import check_site_folder, earlier_messages, locked, replace_site
 from pmtools.report.bulletin.text import as_text
@@ -71,8 +72,7 @@ def bulletin(
     if output is not None:
         check_site_folder(Path(output))
 
-    archive = None if observations is None else as_source(observations)
-    outlook = make_outlook(chosen, as_source(forecasts), archive, title, now, for_site=output is not None)
+    outlook = make_outlook(chosen, as_source(forecasts), observations, title, now, for_site=output is not None)
     if output is None:
         contents, sent = with_messages(outlook.bulletin, [], languages, sender)
     else:
@@ -82,15 +82,16 @@ def bulletin(
             earlier = earlier_messages(Path(output), outlook.bulletin)
             contents, sent = with_messages(outlook.bulletin, earlier, languages, sender)
             replace_site(Path(output), site_files(contents, languages, borders, sender, url))
-        if outlook.is_old:
+        if outlook.is_replay:
             log.warning(f"the forecasts are from {contents.issued:%Y-%m-%d %H:%M}, so the page shows as out of date")
     phrases = Phrases(contents, languages[0])
-    return Issued(contents, as_text(phrases, outlook.is_old), sent, outlook.doubt or _unchecked_warnings(phrases))
+    return Issued(contents, as_text(phrases, outlook.is_replay), sent, outlook.doubt or _unchecked_warnings(contents))
 
 
-def _unchecked_warnings(phrases: Phrases) -> str | None:
-    for message in in_force(phrases.bulletin):
-        if stations := unjudged_stations(phrases, message, message.date):
+def _unchecked_warnings(contents: Bulletin) -> str | None:
+    by_id = contents.stations_by_id()
+    for message in in_force(contents):
+        if stations := unjudged_stations(by_id, message, message.date):
             return f"the {message.level} for {message.date} stands, as its forecast{at_stations(stations)} has gone"
     return None
 

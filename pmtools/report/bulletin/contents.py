@@ -33,6 +33,7 @@ class AirClass(Struct, frozen=True):
 class Reading(Struct, frozen=True):
     """The air now. One hour alone has no class, unless the standard rates single hours."""
 
+    station: str
     # The end of the newest period that was measured.
     until: datetime
     # 'hour' or 'day' for one period alone, else 'recent' for the standard's mean of the last hours.
@@ -106,8 +107,12 @@ class AreaDay(Struct, frozen=True):
     # When the day begins and ends.
     onset: datetime
     expires: datetime
-    # The watch or warning in force.
+    # What the advice is for. Today it is the air now, if that is worse than the day's.
+    advice_class: int
+    advice_pollutant: str
+    # The watch or warning in force, and the stations that it was for and that now have no forecast.
     level: Level | None = None
+    silent_stations: list[str] = []
 
 
 class Area(Struct, frozen=True):
@@ -115,6 +120,8 @@ class Area(Struct, frozen=True):
 
     region: str | None
     stations: list[str]
+    # At the worst station.
+    now: Reading | None
     days: list[AreaDay]
 
     def on(self, day: date) -> AreaDay | None:
@@ -188,6 +195,9 @@ class Bulletin(Struct, frozen=True, kw_only=True):
 
     def air_class(self, number: int) -> AirClass:
         return self.classes[number - 1]
+
+    def stations_by_id(self) -> dict[str, Station]:
+        return {station.station: station for station in self.stations}
 
 
 def risk(classes: list[AirClass], day: Day) -> float:

@@ -1,45 +1,18 @@
-"""Watches and warnings. Each is for one area and one day, and is sent once: new, raised, or all clear."""
+"""Put the watches, warnings and all clears into words, and into the bulletin."""
 
 import uuid
-from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from collections.abc import Sequence
+from datetime import timedelta
 
 from msgspec.structs import replace
 
-from pmtools.report.bulletin.contents import (
-    WARNING_FROM,
-    WATCH_FROM,
-    AirClass,
-    Area,
-    AreaDay,
-    Bulletin,
-    Change,
-    Day,
-    Level,
-    Message,
-    Reference,
-    Wording,
-    risk,
-)
+from pmtools.report.bulletin.contents import WATCH_FROM, Area, AreaDay, Bulletin, Day, Message, Reference, Wording, risk
 from pmtools.report.bulletin.language import Language
+from pmtools.report.bulletin.levels import Decision, decide, newest_messages, unjudged_stations
 from pmtools.report.bulletin.phrases import Phrases
 
-# Lower than WATCH_FROM, or a chance that hovers there would send a message every hour.
-ALL_CLEAR_BELOW = 0.2
 # How long a message stays in the feed after its day.
 KEPT_FOR = timedelta(days=7)
-NAMED_STATIONS = 10
-
-
-def in_force(bulletin: Bulletin) -> list[Message]:
-    """The watches and warnings that have neither ended nor been called off, by day."""
-    newest = _newest(bulletin.messages).values()
-    standing = [message for message in newest if message.level and message.expires > bulletin.updated]
-    return sorted(standing, key=lambda message: message.date)
-
-
-def _newest(messages: Sequence[Message]) -> dict[tuple[str | None, date], Message]:
-    return {(message.region, message.date): message for message in messages}
 
 
 def with_messages(
@@ -48,135 +21,88 @@ def with_messages(
     """The bulletin with the messages that it remembers, and those among them that are to be sent now."""
     kept = [message for message in earlier if message.expires + KEPT_FOR > bulletin.updated]
     phrases = [Phrases(bulletin, language) for language in languages]
-    sent: list[Message] = []
+    sent = []
     for area in bulletin.areas:
         own = [message for message in kept if message.region == area.region]
-        for day, change, level, replaced in _changes(phrases[0], area, own):
-            sent.append(_message(phrases, sender, area, day, change, level, replaced))
+        sent += [_message(phrases, sender, area, decision) for decision in decide(bulletin, area, own)]
     messages = [*kept, *sent]
-    levels = {key: message.level for key, message in _newest(messages).items()}
-    areas = [
-        replace(area, days=[replace(day, level=levels.get((area.region, day.date))) for day in area.days])
-        for area in bulletin.areas
-    ]
+    newest = newest_messages(messages)
+    areas = []
+    for area in bulletin.areas:
+        days = [_with_level(phrases[0], day, newest.get((area.region, day.date))) for day in area.days]
+        areas.append(replace(area, days=days))
     return replace(bulletin, areas=areas, messages=messages), sent
 
 
-def _changes(
-    phrases: Phrases, area: Area, earlier: list[Message]
-) -> Iterator[tuple[AreaDay, Change, Level | None, list[Message]]]:
-    """What is to be sent for one area, each with the messages that it replaces."""
-    by_date = {message.date: message for message in earlier}
-    standing = {day for day, message in by_date.items() if message.level and message.expires > phrases.bulletin.updated}
-    for day in area.days:
-        last = by_date.get(day.date)
-        replaced = [message for message in earlier if message.date == day.date and message.level]
-        level = _level(risk(phrases.bulletin.classes, day.riskiest))
-        if last is None or last.level is None:
-            if level:
-                standing.add(day.date)
-                yield day, "new", level, []
-        elif last.level == "watch" and level == "warning":
-            yield day, "raised", level, replaced
-        elif _is_clear(phrases, day, last):
-            standing.discard(day.date)
-            yield day, "all_clear", None, replaced
-
-    # An episode that runs its course ends with an all clear too.
-    if standing or not area.days or area.days[0].date in by_date:
-        return
-    today = area.days[0]
-    last_day = max((day for day in by_date if day < today.date), default=None)
-    if last_day and by_date[last_day].level and _is_clear(phrases, today, by_date[last_day]):
-        yield today, "all_clear", None, [by_date[last_day]]
+def _with_level(phrases: Phrases, day: AreaDay, message: Message | None) -> AreaDay:
+    """While a station that was warned of is silent, the others' clean air must not soften the advice."""
+    if message is None or message.level is None:
+        return day
+    silent = unjudged_stations(phrases.stations, message, day.date)
+    day = replace(day, level=message.level, silent_stations=silent)
+    warned = [each.aqi_class for each in phrases.bulletin.classes if each.health == message.health]
+    if silent and warned and warned[0] > day.advice_class:
+        return replace(day, advice_class=warned[0], advice_pollutant=message.stations[silent[0]])
+    return day
 
 
-def _level(chance: float) -> Level | None:
-    if chance >= WARNING_FROM:
-        return "warning"
-    if chance >= WATCH_FROM:
-        return "watch"
-    return None
-
-
-def _is_clear(phrases: Phrases, day: AreaDay, warned: Message) -> bool:
-    """A station that has gone silent is no sign of clean air, and nor is a forecast that has lost a pollutant."""
-    if unjudged_stations(phrases, warned, day.date):
-        return False
-    return risk(phrases.bulletin.classes, day.riskiest) < ALL_CLEAR_BELOW
-
-
-def unjudged_stations(phrases: Phrases, warned: Message, day: date) -> list[str]:
-    """The stations that were warned of, and now have no forecast of that pollutant for the day."""
-    unjudged = []
-    for name, pollutant in warned.stations.items():
-        station = phrases.stations.get(name)
-        own = station.on(day) if station else None
-        if own is None or pollutant not in own.pollutants:
-            unjudged.append(name)
-    return unjudged
-
-
-def _message(
-    phrases: list[Phrases],
-    sender: str,
-    area: Area,
-    day: AreaDay,
-    change: Change,
-    level: Level | None,
-    replaced: list[Message],
-) -> Message:
+def _message(phrases: list[Phrases], sender: str, area: Area, decision: Decision) -> Message:
     bulletin = phrases[0].bulletin
-    stations = phrases[0].stations
-    days = [own for name in area.stations if (own := stations[name].on(day.date))]
-    days = sorted(
-        (own for own in days if risk(bulletin.classes, own) >= WATCH_FROM), key=lambda own: -risk(bulletin.classes, own)
-    )
-    at_risk = [stations[own.station] for own in days]
-    places = [(each.lat, each.lon) for each in at_risk if each.lat is not None and each.lon is not None]
-    air_class = bulletin.air_class(day.worst.aqi_class)
-    if level and not air_class.is_over_limit:
-        # A watch is of what may come, so it gives the advice for that.
-        air_class = next(each for each in bulletin.classes if each.is_over_limit)
-    name = f"{sender} {area.region} {day.date} {level} {bulletin.updated}"
+    stations = [phrases[0].stations[name] for name in area.stations]
+    day = decision.day
+    own_days = [own for station in stations if (own := station.on(day.date))]
+    at_risk = [own for own in own_days if risk(bulletin.classes, own) >= WATCH_FROM]
+    at_risk.sort(key=lambda own: risk(bulletin.classes, own), reverse=True)
+    pollutants = {own.station: own.risk_pollutant for own in at_risk}
+    places = []
+    for station in stations:
+        if station.station in pollutants and station.lat is not None and station.lon is not None:
+            places.append((station.lat, station.lon))
+    if decision.level is None:
+        # An all clear must reach wherever the warning did.
+        places = list(dict.fromkeys(place for message in decision.replaced for place in message.places))
+
+    health = decision.air_class.health
+    name = f"{sender} {area.region} {day.date} {decision.level} {health} {bulletin.updated}"
     return Message(
         id=str(uuid.uuid5(uuid.NAMESPACE_URL, name)),
         sender=sender,
         sent=bulletin.updated,
-        change=change,
-        level=level,
+        change=decision.change,
+        level=decision.level,
         region=area.region,
         date=day.date,
         onset=day.onset,
         expires=day.expires,
-        health=air_class.health,
-        stations={own.station: own.risk_pollutant for own in days},
-        # An all clear must reach wherever the warning did.
-        places=places if level else list(dict.fromkeys(place for each in replaced for place in each.places)),
-        replaces=[Reference(message.sender, message.id, message.sent) for message in replaced],
-        wordings=[_wording(each, area, day, level, air_class, days) for each in phrases],
+        health=health,
+        stations=pollutants,
+        places=places,
+        replaces=[Reference(message.sender, message.id, message.sent) for message in decision.replaced],
+        wordings=[_wording(each, area, decision, at_risk) for each in phrases],
     )
 
 
-def _wording(
-    phrases: Phrases, area: Area, day: AreaDay, level: Level | None, air_class: AirClass, at_risk: list[Day]
-) -> Wording:
+def _wording(phrases: Phrases, area: Area, decision: Decision, at_risk: list[Day]) -> Wording:
+    day = decision.day
     # A message is read on later days too, so it never says 'tomorrow'.
     when = phrases.language.date(day.date)
-    event = phrases.say(f"messages.{level or 'all_clear'}")
-    worst = day.worst
+    event = phrases.say(f"messages.{decision.level or 'all_clear'}")
     forecast = phrases.say(
         "messages.description",
-        day=f"{when} {phrases.part_of_day(worst)}".strip(),
-        label=phrases.rating(worst),
-        amount=phrases.amount(worst.pollutant, worst.concentration),
-        station=phrases.station(worst.station),
+        day=f"{when} {phrases.part_of_day(day.worst)}".strip(),
+        label=phrases.rating(day.worst),
+        amount=phrases.amount(day.worst.pollutant, day.worst.concentration),
+        station=phrases.station(day.worst.station),
     )
-    if level is None:
+    if decision.level is None:
         description = [phrases.say("messages.cleared", day=when), forecast]
     else:
-        description = [forecast, phrases.chance(day.riskiest), _stations_at_risk(phrases, area, at_risk)]
-    everyone, sensitive = phrases.advice(air_class, day.riskiest.risk_pollutant)
+        description = [forecast, phrases.chance(day.riskiest)]
+        if len(area.stations) > 1:
+            description.append(
+                phrases.say("messages.at_risk", stations=phrases.listed([own.station for own in at_risk]))
+            )
+    everyone, sensitive = phrases.advice(decision.air_class, day.riskiest.risk_pollutant)
     return Wording(
         language=phrases.language.code,
         area=phrases.area(area),
@@ -185,12 +111,3 @@ def _wording(
         description="\n".join(line for line in description if line),
         instruction=f"{everyone}\n{phrases.say('page.sensitive')}: {sensitive}",
     )
-
-
-def _stations_at_risk(phrases: Phrases, area: Area, at_risk: list[Day]) -> str:
-    if len(area.stations) == 1:
-        return ""
-    names = ", ".join(phrases.station(day.station) for day in at_risk[:NAMED_STATIONS])
-    if len(at_risk) > NAMED_STATIONS:
-        names = phrases.say("messages.more", stations=names, count=len(at_risk) - NAMED_STATIONS)
-    return phrases.say("messages.at_risk", stations=names)

@@ -7,14 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from pmtools.errors import DataError
-from pmtools.report.bulletin.contents import AirClass, Area, Bulletin, Day, Hours, Reading, Station
+from pmtools.report.bulletin.contents import AirClass, Area, AreaDay, Bulletin, Day, Hours, Reading, Station
 from pmtools.report.bulletin.language import Language
+from pmtools.report.bulletin.making.stations import without_unprintable
 from pmtools.report.labels import quantity
 from pmtools.table.schema import PARTICLES
 from pmtools.table.steps import DAY, HOUR
 
 # The cleanest and the worst hours are runs of this many, within the next day.
 RUN_HOURS = 3
+NAMED_STATIONS = 10
 _RELATIVE_DAYS = {-1: "dates.yesterday", 0: "dates.today", 1: "dates.tomorrow"}
 
 
@@ -28,7 +30,7 @@ class Phrases:
 
     @cached_property
     def stations(self) -> dict[str, Station]:
-        return {station.station: station for station in self.bulletin.stations}
+        return self.bulletin.stations_by_id()
 
     @cached_property
     def labels(self) -> list[str]:
@@ -70,13 +72,21 @@ class Phrases:
         return self.bulletin.title or self.say("air.whole_area")
 
     def station(self, station: str) -> str:
-        found = self.stations[station]
+        found = self.stations.get(station)
+        if found is None:
+            return without_unprintable(station)
         if found.estimated:
             return f"{found.name} ({self.say('air.estimate')})"
         if found.name == station and station[:1].isdigit():
             # 'Highest at 12' would read as a time.
             return self.say("air.numbered_station", station=station)
-        return found.name or self.bulletin.title or self.say("page.station")
+        return found.name or self.bulletin.title or self.say("air.this_station")
+
+    def listed(self, stations: list[str]) -> str:
+        names = ", ".join(map(self.station, stations[:NAMED_STATIONS]))
+        if len(stations) <= NAMED_STATIONS:
+            return names
+        return self.say("messages.more", stations=names, count=len(stations) - NAMED_STATIONS)
 
     def day(self, day: date, short: bool = False) -> str:
         """'Today', or a weekday."""
@@ -142,6 +152,12 @@ class Phrases:
         percent = "<1%" if day.chance < 0.01 else f"{min(day.chance, 0.99):.0%}"
         limit = self.language.number(day.limit, decimals=0 if day.limit >= 100 or day.limit.is_integer() else 1)
         return self.say("air.chance", chance=percent, pollutant=quantity(day.risk_pollutant), limit=limit)
+
+    def risk(self, day: AreaDay) -> str:
+        """What stands beside an area's watch or warning."""
+        if day.silent_stations:
+            return self.say("messages.silent", stations=self.listed(day.silent_stations))
+        return self.chance(day.riskiest)
 
     def advice(self, air_class: AirClass, pollutant: str) -> tuple[str, str]:
         """For everyone, and for sensitive people."""

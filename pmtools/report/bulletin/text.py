@@ -2,15 +2,16 @@
 
 from rich.cells import cell_len
 
-from pmtools.report.bulletin.contents import Area, Day, Level, Reading, Station, severity
+from pmtools.report.bulletin.contents import Area, Day, Level, Reading, Station
 from pmtools.report.bulletin.phrases import Phrases
 from pmtools.table.grid import NO_STATION
 
 _INDENT = "  "
 
 
-def as_text(phrases: Phrases, is_old: bool) -> str:
+def as_text(phrases: Phrases, is_replay: bool = False) -> str:
     bulletin = phrases.bulletin
+    is_old = is_replay or bulletin.updated > bulletin.old_after
     lines = [phrases.issued("air.old" if is_old else "air.issued")]
     for area in bulletin.areas:
         is_nameless = area.stations == [NO_STATION] and not bulletin.title
@@ -19,7 +20,7 @@ def as_text(phrases: Phrases, is_old: bool) -> str:
     counted = {name for area in bulletin.areas for name in area.stations}
     for place in bulletin.stations:
         if place.station not in counted:
-            rows = [row for day in place.days for row in _day_rows(phrases, day, day, None, is_named=False)]
+            rows = [row for day in place.days for row in _day_rows(phrases, day, None, phrases.chance(day), False)]
             lines += ["", phrases.station(place.station), *_aligned(rows)]
     lines += ["", phrases.say("page.standard", standard=phrases.standard()), phrases.pollutants()]
     if bulletin.credits:
@@ -32,40 +33,36 @@ def _area_rows(phrases: Phrases, area: Area) -> list[tuple[str, str]]:
     stations = [phrases.stations[name] for name in area.stations]
     is_named = len(stations) > 1
     rows = []
-    readings = [(station.now, station) for station in stations if station.now]
-    if readings:
-        reading, station = max(readings, key=lambda pair: severity(pair[0]))
-        rows.append((phrases.when_measured(reading), _air(phrases, reading, station.station if is_named else None)))
+    if area.now:
+        rows.append((phrases.when_measured(area.now), _air(phrases, area.now, is_named)))
     elif not stations[0].estimated:
         rows.append((phrases.say("dates.now"), phrases.say("air.no_reading")))
     if not area.days:
         return [*rows, (phrases.say("dates.today"), phrases.say("air.no_forecast"))]
 
     for day in area.days:
-        rows += _day_rows(phrases, day.worst, day.riskiest, day.level, is_named)
-    first = area.days[0].worst
-    rows += _hour_rows(phrases, phrases.stations[first.station], first.pollutant)
-    everyone, sensitive = phrases.advice(phrases.bulletin.air_class(first.aqi_class), first.pollutant)
+        rows += _day_rows(phrases, day.worst, day.level, phrases.risk(day), is_named)
+    first = area.days[0]
+    rows += _hour_rows(phrases, phrases.stations[first.worst.station], first.worst.pollutant)
+    everyone, sensitive = phrases.advice(phrases.bulletin.air_class(first.advice_class), first.advice_pollutant)
     return [*rows, (phrases.say("page.everyone"), everyone), (phrases.say("page.sensitive"), sensitive)]
 
 
-def _day_rows(
-    phrases: Phrases, worst: Day, riskiest: Day, level: Level | None, is_named: bool
-) -> list[tuple[str, str]]:
-    heading = f"{phrases.day(worst.date)} {phrases.part_of_day(worst)}".strip()
-    rows = [(heading, _air(phrases, worst, worst.station if is_named else None))]
-    risk = [phrases.say(f"messages.short_{level}").upper() if level else "", phrases.chance(riskiest)]
-    if any(risk):
-        rows.append(("", ": ".join(part for part in risk if part)))
+def _day_rows(phrases: Phrases, day: Day, level: Level | None, risk: str, is_named: bool) -> list[tuple[str, str]]:
+    heading = f"{phrases.day(day.date)} {phrases.part_of_day(day)}".strip()
+    rows = [(heading, _air(phrases, day, is_named))]
+    parts = [phrases.say(f"messages.short_{level}").upper() if level else "", risk]
+    if any(parts):
+        rows.append(("", ": ".join(part for part in parts if part)))
     return rows
 
 
-def _air(phrases: Phrases, rated: Day | Reading, station: str | None) -> str:
+def _air(phrases: Phrases, rated: Day | Reading, is_named: bool) -> str:
     parts = [phrases.rating(rated), phrases.amount(rated.pollutant, rated.concentration)]
     text = ", ".join(part for part in parts if part)
-    if station is None:
+    if not is_named:
         return text
-    return f"{text}. {phrases.say('air.at_station', station=phrases.station(station))}"
+    return f"{text}. {phrases.say('air.at_station', station=phrases.station(rated.station))}"
 
 
 def _hour_rows(phrases: Phrases, station: Station, pollutant: str) -> list[tuple[str, str]]:

@@ -138,7 +138,7 @@ def _limits_in(forecasts: pl.DataFrame, bands: Bands | None) -> Limits | None:
     limits = Limits.of(",".join(name.removeprefix("p_over_") for name in with_chances))
     if limits is None and bands:
         standard = load_standard(bands.scale)
-        harmless_classes = sum(health in ("good", "moderate") for health in standard.health)
+        harmless_classes = standard.classes_over_limit.start - 1
         target = parse(target_of(forecasts))
         if harmless_classes and target.source in standard.pollutants:
             tops = breakpoints_for(standard, target.source, target.day_hours(HOUR)).class_tops

@@ -62,17 +62,21 @@ def month_files(folder: Path) -> dict[str, Path]:
     return dict(sorted(files.items()))
 
 
-def snapshot(folder: Path) -> pl.LazyFrame:
-    """The archive as it is now. The scan holds the files open, so no later update changes what it gives."""
+def snapshot(folder: Path, months: Collection[str] | None = None) -> pl.LazyFrame:
+    """The archive, or these months of it, as it is now. The scan holds the files open, so no update changes it."""
+
+    def chosen_files() -> list[Path]:
+        return [path for month, path in month_files(folder).items() if not months or month in months]
+
     for _ in range(_ATTEMPTS):
         with ExitStack() as stack, suppress(FileNotFoundError):
-            paths = list(month_files(folder).values())
+            paths = chosen_files()
             if not paths:
                 raise DataError("the archive has no rows yet; add some with --update")
             _allow_open_files(len(paths))
             files = [stack.enter_context(path.open("rb")) for path in paths]
             opened = [os.fstat(file.fileno()).st_ino for file in files]
-            if opened == [path.stat().st_ino for path in month_files(folder).values()]:
+            if opened == [path.stat().st_ino for path in chosen_files()]:
                 return scan_files(files)
     raise DataError("its files keep changing or are missing; check what else writes to the folder")
 

@@ -14,10 +14,11 @@ from pmtools.ingest.archive.file import Archive, holding
 from pmtools.ingest.archive.folder.commit import recover, replace_months
 from pmtools.ingest.archive.folder.history import rows_around, spreads_a_fact
 from pmtools.ingest.archive.folder.months import Months
-from pmtools.ingest.archive.folder.outline import MONTH, outline_of, renew_cache
+from pmtools.ingest.archive.folder.outline import outline_of, renew_cache
 from pmtools.ingest.assemble.row_store import RowStore
 from pmtools.ingest.options import Options
 from pmtools.table.files.folder import HIDDEN, MONTH_FORMAT, is_archive_folder, month_column, month_files
+from pmtools.table.files.outline import MONTH
 from pmtools.table.files.read import spill
 from pmtools.table.files.write import copy_access
 

@@ -3,10 +3,10 @@
 import polars as pl
 
 from pmtools.ingest.archive.folder.months import Months
-from pmtools.ingest.archive.folder.outline import MONTH
 from pmtools.ingest.archive.units import is_disputed
 from pmtools.ingest.assemble.quality import MAY_STICK
 from pmtools.table.files.folder import month_column
+from pmtools.table.files.outline import MONTH
 from pmtools.table.resampling import KEYS
 from pmtools.table.schema import FACTS, POLLUTANTS, is_guidance
 

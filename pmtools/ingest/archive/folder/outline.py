@@ -14,19 +14,20 @@ import polars as pl
 from pmtools.errors import DataError
 from pmtools.ingest.archive.folder.months import Months
 from pmtools.ingest.zones import UTC_OFFSET
-from pmtools.table.files.folder import HIDDEN, MONTH_FORMAT, month_column
+from pmtools.table.files.folder import MONTH_FORMAT, month_column
+from pmtools.table.files.outline import (
+    METADATA_KEY,
+    MONTH,
+    Versions,
+    cached_outline,
+    cached_versions,
+    outline_path,
+    versions_of,
+)
 from pmtools.table.files.write import copy_access, open_output
 from pmtools.table.schema import FACTS, MEASUREMENTS, PM25_RAW, is_guidance
 
-# In an outline: the month that each row is from.
-MONTH = "_month"
-_CACHE = "outline"
-# A new name here discards the caches of earlier versions, as a change to the kinds must.
-_METADATA_KEY = "pmtools outline 1"
 _ROW = "_row"
-
-# For each month, its file's size and time of change.
-Versions = dict[str, list[int]]
 
 
 def outline_of(months: Months) -> pl.DataFrame:
@@ -37,7 +38,7 @@ def outline_of(months: Months) -> pl.DataFrame:
 
 def renew_cache(months: Months) -> None:
     """Outline the months that an update has written, so that the next one need not read them."""
-    if _cached_versions(months.folder) != _versions(months):
+    if cached_versions(months.folder) != _versions(months):
         _settled_outline(months)
 
 
@@ -46,43 +47,22 @@ def _settled_outline(months: Months) -> pl.DataFrame:
     versions = _versions(months)
     if not versions:
         return pl.DataFrame()
-    cached = _cached_versions(months.folder)
-    unchanged = [month for month, version in versions.items() if cached.get(month) == version]
-    parts = []
-    if unchanged:
-        try:
-            parts.append(pl.read_parquet(_cache(months.folder).read_bytes()))
-        except pl.exceptions.PolarsError:
-            unchanged = []
-    if parts and cached == versions:
-        return parts[0]
-    parts = [part.filter(pl.col(MONTH).is_in(unchanged)) for part in parts]
+    cached, unchanged = cached_outline(months.folder, versions)
+    if unchanged and cached_versions(months.folder) == versions:
+        return cached
+    parts = [cached] if unchanged else []
     parts += [_outline_of_month(months, month) for month in versions if month not in unchanged]
     outline = pl.concat(parts, how="diagonal_relaxed").sort(MONTH, maintain_order=True)
     # On a full disk the next update is only slower.
     with suppress(DataError, OSError):
-        with open_output(_cache(months.folder)) as file:
-            outline.write_parquet(file, compression="lz4", metadata={_METADATA_KEY: json.dumps(versions)})
-        copy_access(months.files[max(months.files)], _cache(months.folder))
+        with open_output(outline_path(months.folder)) as file:
+            outline.write_parquet(file, compression="lz4", metadata={METADATA_KEY: json.dumps(versions)})
+        copy_access(months.files[max(months.files)], outline_path(months.folder))
     return outline
 
 
-def _cache(folder: Path) -> Path:
-    return folder / HIDDEN / _CACHE
-
-
 def _versions(months: Months) -> Versions:
-    statuses = {month: path.stat() for month, path in list(months.files.items())[:-1]}
-    return {month: [status.st_size, status.st_mtime_ns] for month, status in statuses.items()}
-
-
-def _cached_versions(folder: Path) -> Versions:
-    try:
-        with _cache(folder).open("rb") as file:
-            versions: Versions = json.loads(pl.read_parquet_metadata(file)[_METADATA_KEY])
-    except (OSError, KeyError, pl.exceptions.PolarsError):
-        return {}
-    return versions
+    return versions_of(dict(list(months.files.items())[:-1]))
 
 
 def _outline_of_month(months: Months, month: str) -> pl.DataFrame:

@@ -45,7 +45,7 @@ def _days(days: pl.DataFrame, clocks: dict[str, WallClock]) -> dict[str, list[Da
 def _readings(readings: pl.DataFrame, clocks: dict[str, WallClock]) -> dict[str, Reading]:
     reading_of = {}
     for row in readings.iter_rows(named=True):
-        station = row.pop("station")
+        station = row["station"]
         row.update(until=clocks[station].show(row["until"]), concentration=round(row["concentration"], DECIMALS))
         reading_of[station] = Reading(**row)
     return reading_of
@@ -74,16 +74,25 @@ def assemble_areas(stations: list[Station], clocks: dict[str, WallClock], risk: 
     areas = []
     for region, members in by_region.items():
         counted = [station for station in members if not station.estimated] or members
+        now = max((station.now for station in counted if station.now), key=severity, default=None)
         by_date = defaultdict(list)
         for station in counted:
             for day in station.days:
                 by_date[day.date].append(day)
-        area_days = []
-        for date, days in sorted(by_date.items()):
-            worst = max(days, key=severity)
-            riskiest = max(days, key=lambda day: (risk(day), severity(day)))
-            midnight = datetime.combine(date, time())
-            clock = clocks[worst.station]
-            area_days.append(AreaDay(date, worst, riskiest, clock.show(midnight), clock.show(midnight + DAY)))
-        areas.append(Area(region, [station.station for station in counted], area_days))
+        days = [_area_day(by_date[date], now, clocks, risk) for date in sorted(by_date)]
+        areas.append(Area(region, [station.station for station in counted], now, days))
     return areas
+
+
+def _area_day(
+    days: list[Day], now: Reading | None, clocks: dict[str, WallClock], risk: Callable[[Day], float]
+) -> AreaDay:
+    worst = max(days, key=severity)
+    riskiest = max(days, key=lambda day: (risk(day), severity(day)))
+    midnight = datetime.combine(worst.date, time())
+    onset = clocks[worst.station].show(midnight)
+    expires = clocks[worst.station].show(midnight + DAY)
+    advice = (worst.aqi_class, worst.pollutant)
+    if now and now.aqi_class and now.period != "day" and now.until.date() == worst.date:
+        advice = max(advice, (now.aqi_class, now.pollutant), key=lambda pair: pair[0])
+    return AreaDay(worst.date, worst, riskiest, onset, expires, *advice)

@@ -1,10 +1,12 @@
 """A day's chance of passing its limit."""
 
 import math
+from collections.abc import Sequence
 
 import polars as pl
 
-from pmtools.standards.scales import spell_number
+from pmtools.report.bulletin.contents import WARNING_FROM
+from pmtools.scoring.exceedances.rule import WarningRule
 
 # The log odds of q90, and minus those of q10.
 _INTERVAL_LOG_ODDS = 2.1972
@@ -39,12 +41,13 @@ def chance_by_interval(limit: float) -> pl.Expr:
     return 1 / (1 + (_INTERVAL_LOG_ODDS * distance / width).exp())
 
 
-def stated_chance(columns: list[str], limit: float, classes_over_limit: range | None) -> pl.Expr:
-    """The model's own chance, if `predict` was given that limit or, for `classes_over_limit`, the standard's scale."""
-    chances = [pl.lit(None, pl.Float64)]
-    if (exceedance := f"p_over_{spell_number(limit)}") in columns:
-        chances.append(pl.col(exceedance))
-    names = [f"p{number}" for number in classes_over_limit or ()]
-    if names and all(name in columns for name in names):
-        chances.append(pl.sum_horizontal(names, ignore_nulls=False).clip(0, 1))
-    return pl.coalesce(chances)
+def stated_chance(columns: list[str], limit: float, class_limits: Sequence[float]) -> pl.Expr:
+    """The model's own chance, if `predict` was given that limit, or a scale with these `class_limits`."""
+    rules = [WarningRule(limit, WARNING_FROM), WarningRule(limit, WARNING_FROM, class_limits)]
+    chances = [rule.level for rule in rules if set(rule.columns) <= set(columns)]
+    return pl.coalesce(*chances, pl.lit(None, pl.Float64)).clip(0, 1)
+
+
+def in_whole_percents(chance: pl.Expr) -> pl.Expr:
+    """Rounded down, so that the public never reads 50% beside a mere watch."""
+    return ((chance * 100).round(6).floor() / 100).round(2)

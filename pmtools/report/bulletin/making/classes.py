@@ -1,4 +1,4 @@
-"""A standard's classes as the public sees them, and the limit that warnings go by."""
+"""A standard's classes as the public sees them."""
 
 import re
 
@@ -6,8 +6,6 @@ from pmtools.errors import UsageError
 from pmtools.report.bulletin.contents import AirClass
 from pmtools.standards.catalogue import class_table
 from pmtools.standards.index import Standard
-
-_WITHIN_LIMIT = ("good", "moderate")
 
 
 def require_public(standard: Standard) -> None:
@@ -18,14 +16,8 @@ def require_public(standard: Standard) -> None:
         )
     if not all(re.fullmatch(r"#[0-9a-fA-F]{6}", colour) for colour in standard.colours):
         raise UsageError(f"{standard.name}: a bulletin needs `colours` written like #00e400")
-    if standard.health[0] not in _WITHIN_LIMIT or standard.health[-1] in _WITHIN_LIMIT:
+    if not 0 < len(standard.classes_over_limit) < len(standard.health):
         raise UsageError(f"{standard.name}: `health` must start with good or moderate, and end with something worse")
-
-
-def classes_over_limit(standard: Standard) -> range:
-    """The numbers of the classes that are warned of."""
-    first = next(number for number, health in enumerate(standard.health, 1) if health not in _WITHIN_LIMIT)
-    return range(first, len(standard.health) + 1)
 
 
 def air_classes(standard: Standard) -> list[AirClass]:
@@ -34,7 +26,7 @@ def air_classes(standard: Standard) -> list[AirClass]:
     for row, health in zip(class_table(standard).iter_rows(named=True), standard.health, strict=True):
         number = row["aqi_class"]
         aqi_to = row.get("aqi_top")
-        is_over_limit = number in classes_over_limit(standard)
+        is_over_limit = number in standard.classes_over_limit
         classes.append(AirClass(number, row["aqi_label"], row["aqi_colour"], health, is_over_limit, aqi_from, aqi_to))
         aqi_from = None if aqi_to is None else aqi_to + 1
     return classes

@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 import polars as pl
 
 from pmtools.errors import DataError, at_stations
+from pmtools.features.names import parse
 from pmtools.ingest.zones import as_duration
 from pmtools.progress import log
+from pmtools.scoring.impossible import without_impossible_values
 from pmtools.scoring.published import (
     ISSUED,
     UNTRUSTED,
@@ -21,7 +23,7 @@ from pmtools.scoring.rateable import why_not_rateable
 from pmtools.standards.averaging import require_step
 from pmtools.standards.index import Standard
 from pmtools.table.clock import FURTHEST_AHEAD, Clock, utc_offset
-from pmtools.table.schema import require
+from pmtools.table.schema import as_numbers, require
 from pmtools.table.source import Source
 from pmtools.table.steps import DAY, HOUR
 
@@ -56,7 +58,9 @@ def newest_forecasts(standard: Standard, source: Source, now: datetime | None) -
     parts = []
     for batch in station_batches(source):
         lacking = [pl.lit(None, dtype).alias(name) for name, dtype in _OPTIONAL_COLUMNS.items() if name not in batch]
-        batch = with_numeric_types(batch).with_columns(lacking).with_columns(pl.col("age_hours").cast(pl.Float64))
+        batch = without_impossible_values(with_numeric_types(batch)).with_columns(lacking)
+        batch = batch.with_columns(as_numbers(batch["age_hours"]))
+        _check_offsets(batch)
         for target in targets:
             parts.append(_newest_issue(batch.filter(is_forecast_of(batch, target, every_target)), target, now))
     rows = pl.concat(parts, how="diagonal_relaxed")
@@ -64,6 +68,14 @@ def newest_forecasts(standard: Standard, source: Source, now: datetime | None) -
         raise DataError(f"no forecast had been issued by {now}; check --now")
     _refuse_rivals(rows)
     return Forecasts(targets, _with_trust(rows).sort("station", "time"))
+
+
+def _check_offsets(rows: pl.DataFrame) -> None:
+    if "utc_offset" not in rows.columns:
+        return
+    wrong = rows["utc_offset"].filter(rows["utc_offset"].abs() > FURTHEST_AHEAD)
+    if len(wrong):
+        raise DataError(f"column 'utc_offset' holds {wrong[0]:g}; give it in hours, such as -5")
 
 
 def _rated_targets(standard: Standard, targets: list[Target]) -> list[Target]:
@@ -83,8 +95,11 @@ def _rated_targets(standard: Standard, targets: list[Target]) -> list[Target]:
 
 
 def _newest_issue(rows: pl.DataFrame, target: Target, now: datetime | None) -> pl.DataFrame:
-    # A model that was trained with --daily is issued from hours.
-    issue_step = HOUR if ":" in target.name.partition(":class")[0] else target.step
+    # A model that was trained with --daily is issued from hours, and another program's forecast at any time of day.
+    is_from_days = target.step == DAY and not parse(target.name).without("class").steps
+    is_before_its_day = ISSUED.eq(ISSUED.dt.truncate(DAY)) & ISSUED.lt(pl.col("time"))
+    is_from_days = is_from_days and rows.select(is_before_its_day.all()).item()
+    issue_step = DAY if is_from_days else HOUR
     rows = rows.with_columns(
         target=pl.lit(target.name),
         pollutant=pl.lit(target.measured),

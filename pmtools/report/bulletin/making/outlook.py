@@ -13,15 +13,17 @@ from pmtools.progress import log
 from pmtools.report.bulletin.contents import OLD_AFTER, Bulletin, risk
 from pmtools.report.bulletin.making.assembly import assemble_areas, assemble_stations
 from pmtools.report.bulletin.making.classes import air_classes
-from pmtools.report.bulletin.making.days import pollutant_days, station_days
+from pmtools.report.bulletin.making.days import station_days
 from pmtools.report.bulletin.making.forecasts import Forecasts, newest_forecasts, time_made
+from pmtools.report.bulletin.making.pollutants import pollutant_days
 from pmtools.report.bulletin.making.present import last_readings, measured_now
 from pmtools.report.bulletin.making.stations import WallClock, in_utc, stations_of, wall_clocks
 from pmtools.scoring.published import ESTIMATED, STATION, TIME
 from pmtools.standards.index import Standard
+from pmtools.standards.latest import latest_reach
 from pmtools.table.clock import CLOSED_AFTER
 from pmtools.table.credits import SEPARATOR, joined_credits
-from pmtools.table.gate.suspect import lookback
+from pmtools.table.inputs import AnyTable, as_source, folder_of
 from pmtools.table.schema import FACTS, PARTICLES, PM25_RAW, POLLUTANTS, RUN_ETL, conform, require
 from pmtools.table.source import Source
 from pmtools.table.steps import DAY, HOUR
@@ -39,11 +41,12 @@ class Outlook:
     bulletin: Bulletin
     # Why some stations could not be judged, if that is so.
     doubt: str | None
-    is_old: bool
+    # Whether the forecasts are so old that the bulletin is of their own day.
+    is_replay: bool
 
 
 def make_outlook(
-    standard: Standard, source: Source, archive: Source | None, title: str, now: datetime | None, for_site: bool
+    standard: Standard, source: Source, archive: AnyTable | None, title: str, now: datetime | None, for_site: bool
 ) -> Outlook:
     forecasts = newest_forecasts(standard, source, now)
     observations = _recent(archive, forecasts)
@@ -51,10 +54,13 @@ def make_outlook(
     clocks = wall_clocks(stations)
     main_clock = Counter(clocks.values()).most_common(1)[0][0]
     made = time_made(forecasts, stations)
-    now, is_old = _present_moment(now, made, main_clock)
+    now, is_replay = _present_moment(now, made, main_clock)
     if made > now - JUST_NOW:
         made = now
     stations = _with_own_time(stations, forecasts, clocks, now)
+
+    if observations is not None:
+        observations = _known_by(observations, stations)
 
     doubt = _doubt(forecasts, stations)
     if not forecasts.rows["is_trusted"].any():
@@ -62,6 +68,8 @@ def make_outlook(
     by_pollutant = pollutant_days(standard.for_days(), forecasts, observations)
     days = station_days(standard.for_days(), _days_to_show(by_pollutant, stations, for_site), forecasts)
     doubt = doubt or _lacking_days(days, stations)
+    if now > made + OLD_AFTER:
+        doubt = f"the forecasts are from {main_clock.show(made):%Y-%m-%d %H:%M}, so they are out of date; predict again"
     if observations is None:
         readings = last_readings(standard, forecasts, stations, now)
     else:
@@ -90,30 +98,38 @@ def make_outlook(
         stations=assembled,
         messages=[],
     )
-    return Outlook(bulletin, doubt, is_old)
+    return Outlook(bulletin, doubt, is_replay)
 
 
-def _recent(archive: Source | None, forecasts: Forecasts) -> Source | None:
+def _recent(archive: AnyTable | None, forecasts: Forecasts) -> Source | None:
     """In memory: as much of the archive as the class now and the checks of its readings rest on."""
     if archive is None:
         return None
-    require(archive.columns, ["time"], RUN_ETL)
-    first, last = forecasts.rows.select(first=pl.min("issued"), last=pl.max("known_at")).row(0)
+    last = forecasts.rows.select(pl.max("known_at")).item()
     is_from_days = forecasts.rows.select((pl.col("known_at") - pl.col("issued") == DAY).all()).item()
-    reach = max(CLOSED_AFTER, lookback(DAY if is_from_days else HOUR)) + DAY
-    # A station that has long been silent has no forecast to trust, so its past is of no use.
-    start = max(first, last - CLOSED_AFTER) - reach
-    columns = [name for name in archive.columns if name in _READ]
-    rows = archive.data.lazy().filter(TIME.is_between(start, last + CLOSED_AFTER)).select(columns).collect()
+    before = latest_reach(DAY if is_from_days else HOUR)
+    folder = folder_of(archive)
+    source = as_source(folder.around(last, before, CLOSED_AFTER) if folder else archive)
+    require(source.columns, ["time"], RUN_ETL)
+    columns = [name for name in source.columns if name in _READ]
+    rows = source.data.lazy().filter(TIME.is_between(last - before, last + CLOSED_AFTER)).select(columns).collect()
     if rows.is_empty():
         raise DataError(f"--observations has no rows near {last:%Y-%m-%d}, when the forecasts were issued")
-    return archive.with_data(conform(rows))
+    return source.with_data(conform(rows))
+
+
+def _known_by(observations: Source, stations: pl.DataFrame) -> Source:
+    """In a replay, the archive has hours that had not been measured yet."""
+    now = pl.lit(stations["now"].max())
+    if "station" in observations.columns:
+        now = STATION.replace_strict(stations["station"], stations["now"], default=now)
+    return observations.with_data(observations.data.filter(now >= TIME + observations.step()))
 
 
 def _present_moment(asked: datetime | None, made: datetime, clock: WallClock) -> tuple[datetime, bool]:
-    """Now, and whether the forecasts are old by then. Old ones are shown as they were on their own day."""
+    """Now, and whether this is a replay. No service is weeks behind, so such forecasts are shown on their own day."""
     now = clock.show(asked or datetime.now(UTC)).replace(microsecond=0)
-    if now > made + OLD_AFTER:
+    if asked is None and now > made + CLOSED_AFTER:
         return made, True
     return now, False
 

@@ -1,5 +1,6 @@
 """The air now, at each station."""
 
+from dataclasses import replace
 from datetime import datetime
 
 import polars as pl
@@ -23,7 +24,12 @@ _RATING = {"aqi": "aqi", "aqi_class": "aqi_class", "pollutant": "aqi_pollutant",
 
 def measured_now(standard: Standard, observations: Source, forecasts: Forecasts, now: datetime) -> pl.DataFrame:
     """As `aqi --latest` rates it: a row for each station with a class, with the columns of `Reading`."""
+    if not observations.height:
+        return _NONE
     step = observations.step()
+    if standard.averaging == "day":
+        # Today is not over, so its mean cannot be the class now.
+        standard = replace(standard, averaging="running")
     names = forecasts.rows["station"].unique()
     if "station" in observations.columns and names[0] != NO_STATION:
         # The stations that `predict --skip` left out are not asked after.

@@ -62,7 +62,7 @@ def atom(phrases: Phrases, sender: str, address: str) -> bytes:
     outlook = SubElement(feed, "entry")
     title = f"{phrases.title()}: {phrases.language.date(today)}"
     _add(outlook, id=_urn(f"{sender} {today}"), title=title, updated=_stamp(bulletin.updated))
-    _add(outlook, content=as_text(phrases, is_old=False))
+    _add(outlook, content=as_text(phrases))
     SubElement(outlook, "link", rel="alternate", href=address + "index.html")
     for message in reversed(bulletin.messages):
         wording = message.wording(code)

@@ -21,8 +21,8 @@ STATIONS = "stations.geojson"
 MESSAGES = "cap"
 # Its presence says that the site's files are ours to replace.
 _OWN = ".pmtools"
-# Files of these names that a run does not write again are removed. All others are the user's, and stay.
-_CHANGING = ("index.*.html", f"{MESSAGES}/????????-????-????-????-????????????.xml")
+# In it: the names of the files that the last run wrote. All others are the user's, and stay.
+_WRITTEN = "files"
 
 
 class _Remembered(msgspec.Struct):
@@ -38,9 +38,11 @@ def check_site_folder(folder: Path) -> None:
     # A site that was copied without its hidden folder is known by its data.
     if (folder / _OWN).is_dir() or _remembered(folder, quiet=True):
         return
-    for pattern in ("index.html", DATA, FEED, STATIONS, *_CHANGING):
-        for path in folder.glob(pattern):
-            raise DataError(f"{path} is not a bulletin's, and would be replaced; move it, or name another folder")
+    for name in ("index.html", DATA, FEED, STATIONS):
+        if (folder / name).exists():
+            raise DataError(
+                f"{folder / name} is not a bulletin's, and would be replaced; move it, or name another folder"
+            )
 
 
 @contextmanager
@@ -95,7 +97,11 @@ def replace_site(folder: Path, files: dict[str, bytes]) -> None:
             (drafts / name).replace(folder / name)
     finally:
         shutil.rmtree(drafts, ignore_errors=True)
-    for pattern in _CHANGING:
-        for path in folder.glob(pattern):
-            if path.relative_to(folder).as_posix() not in files:
-                path.unlink()
+    listed = folder / _OWN / _WRITTEN
+    earlier = listed.read_text(encoding="utf-8").splitlines() if listed.exists() else []
+    for path in [*folder.glob("index.*.html"), *(folder / MESSAGES).glob("*.xml")]:
+        name = path.relative_to(folder).as_posix()
+        if name in earlier and name not in files:
+            path.unlink()
+    with open_output(listed) as file:
+        file.write("\n".join(files).encode())

@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from pmtools.report.bulletin.contents import AirClass, Bulletin, Hours, Station, severity
 from pmtools.report.bulletin.language import Language
-from pmtools.report.bulletin.messages import in_force
+from pmtools.report.bulletin.levels import in_force
 from pmtools.report.bulletin.phrases import Phrases
 from pmtools.report.bulletin.site import charts
 from pmtools.report.colours import text_colour_on
@@ -80,12 +80,11 @@ def _advised(bulletin: Bulletin) -> list[tuple[AirClass, str, list[date]]]:
     advised: dict[tuple[int, str], list[date]] = defaultdict(list)
     for area in bulletin.areas:
         for day in area.days:
-            worst = day.worst
-            if worst.aqi_class < area.days[0].worst.aqi_class:
+            if day.advice_class < area.days[0].advice_class:
                 continue
             # Within the limit the advice is the same for every pollutant, and so it is for all particles.
-            is_own = bulletin.air_class(worst.aqi_class).is_over_limit and worst.pollutant not in PARTICLES
-            advised[worst.aqi_class, worst.pollutant if is_own else PARTICLES[0]].append(day.date)
+            is_own = bulletin.air_class(day.advice_class).is_over_limit and day.advice_pollutant not in PARTICLES
+            advised[day.advice_class, day.advice_pollutant if is_own else PARTICLES[0]].append(day.date)
     keys = list(advised) if len(bulletin.areas) == 1 else sorted(advised, reverse=True)
     return [(bulletin.air_class(number), pollutant, advised[number, pollutant]) for number, pollutant in keys]
 

@@ -1,0 +1,48 @@
+"""`--latest` reads only some months of an archive folder, and must say what it would of the whole. Made-up readings."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+
+import polars as pl
+import pytest
+from commands import sh
+
+import pmtools
+
+TIME, STATION = pl.col("time"), pl.col("station")
+LINES = {
+    "predict": "pmtools predict pretrained {} --target pm25,pm10 --latest --now {} --alert pm25=900,pm10=900",
+    "aqi": "pmtools aqi {} --standard us-2024 --latest --now {}",
+}
+
+
+@pytest.fixture
+def archives():
+    rows = pmtools.sample(3, 200, datetime(2023, 1, 1)).select("time", "station", "pm25", "pm10", utc_offset=7.0)
+    has_closed = STATION.eq("synthetic-02") & TIME.ge(datetime(2023, 2, 10))
+    is_late = STATION.eq("synthetic-03") & TIME.ge(datetime(2023, 7, 8))
+    rows.filter(~has_closed, ~is_late).write_parquet("whole.parquet")
+    sh("pmtools etl whole.parquet --update folder/")
+
+
+@pytest.mark.parametrize("now", ["2023-07-19T12:20", "2023-04-01T00:20"])
+def test_a_folder_gives_what_one_file_does(archives, now):
+    of_file, of_folder = (sh(LINES["predict"].format(name, now), code=1) for name in ("whole.parquet", "folder/"))
+    assert (of_folder.stdout, of_folder.stderr) == (of_file.stdout, of_file.stderr)
+    assert "closed" in of_folder.stderr and "synthetic-02 (newest reading 2023-02-09)" in of_folder.stderr
+    of_file, of_folder = (sh(LINES["aqi"].format(name, now)) for name in ("whole.parquet", "folder/"))
+    assert of_folder.stdout == of_file.stdout and of_folder.stdout.count(b"\n") == 3
+
+
+def test_an_old_month_is_not_opened(archives):
+    month = Path("folder/2023-03.parquet")
+    status = month.stat()
+    month.write_bytes(bytes(status.st_size))
+    os.utime(month, ns=(status.st_atime_ns, status.st_mtime_ns))
+    now = "2023-07-19T12:20"
+    sh(LINES["predict"].format("folder/", now) + " -o forecast.csv", code=1)
+    sh(LINES["aqi"].format("folder/", now))
+    done = sh(f"pmtools bulletin forecast.csv --observations folder/ --standard us-2024 --now {now}", code=3)
+    assert b"Now (12:00)" in done.stdout
+    assert "damaged" in sh("pmtools describe folder/", code=1).stderr
