@@ -44,6 +44,10 @@ def in_time_order(frame: pl.DataFrame) -> pl.DataFrame:
     """The rows sorted by station and time. A time that a station has twice is refused."""
     if frame["station"].is_sorted() and len(_rows_out_of_order(frame)) == 0:
         return frame
+    # For speed: an archive's months are each in order, so this is enough for them.
+    frame = frame.sort("station", maintain_order=True)
+    if len(_rows_out_of_order(frame)) == 0:
+        return frame
     frame = frame.sort("station", "time")
     repeats = _rows_out_of_order(frame)
     if len(repeats) == 0:

@@ -43,6 +43,6 @@ def test_an_old_month_is_not_opened(archives):
     now = "2023-07-19T12:20"
     sh(LINES["predict"].format("folder/", now) + " -o forecast.csv", code=1)
     sh(LINES["aqi"].format("folder/", now))
-    done = sh(f"pmtools bulletin forecast.csv --observations folder/ --standard us-2024 --now {now}", code=3)
+    done = sh(f"pmtools bulletin forecast.csv --observations folder/ --standard us-2024 --now {now}", code=1)
     assert b"Now (12:00)" in done.stdout
     assert "damaged" in sh("pmtools describe folder/", code=1).stderr

@@ -56,7 +56,7 @@ def _with_clocks(stations: pl.DataFrame, when: pl.Series) -> pl.DataFrame:
         is_given = bool(zone) and is_iana(zone)
         if not is_given:
             zone = tzfpy.get_tz(lon, lat) if lat is not None else None
-        if zone and zone not in offset_of_zone and is_iana(zone):
+        if zone and zone not in offset_of_zone:
             offset_of_zone[zone] = standard_offsets(when, zone).item()
         if offset is None:
             # As for the age of a forecast, the last resort is this machine's zone.
