@@ -1,8 +1,9 @@
 """Run a trained model on a window."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from pmtools.table.guidance import Guidance
 
 # Rows times horizons in one piece of work.
 MAX_FORECASTS = 2_600_000
+# A model that reads every station works through weeks of their past each time that it runs, so for speed it runs on
+# this many pieces at once.
+PIECES_AT_ONCE = 5
 
 
 @dataclass(frozen=True)
@@ -36,12 +40,14 @@ def run_model(trained: Trained, window: Window, guidance: Guidance | None) -> It
     model = trained.model_given(guidance) if guidance else trained.model
     for fit_key, own_window in _by_fit(trained, window):
         table = own_window.table
-        for rows in _pieces(trained, own_window):
-            prediction = model.predict(trained.fits[fit_key], table, rows)
+        in_season = trained.task.in_season(table)
+        predict = partial(model.predict, trained.fits[fit_key], table)
+        at_once = PIECES_AT_ONCE if trained.needs.every_station else 1
+        for rows, prediction in _by_piece(predict, _pieces(trained, own_window), at_once):
             _require_finite(trained, prediction)
             if trained.task.is_never_negative:
                 prediction = _never_negative(prediction)
-            out_of_season = ~trained.task.in_season(table)[rows]
+            out_of_season = ~in_season[rows]
             prediction = replace(prediction, degraded=prediction.degraded | {"out of season": out_of_season})
             yield ModelRun(fit_key, replace(own_window, rows=rows), prediction, had_guidance=guidance is not None)
 
@@ -78,6 +84,20 @@ def _pieces(trained: Trained, window: Window) -> list[np.ndarray]:
         # Each piece is a stretch of time, since it reads all stations anyway.
         rows = rows[np.argsort(window.table.times[rows], kind="stable")]
     return [np.sort(piece) for piece in np.array_split(rows, count)]
+
+
+def _by_piece(
+    predict: Callable[[np.ndarray], Prediction], pieces: list[np.ndarray], at_once: int
+) -> Iterator[tuple[np.ndarray, Prediction]]:
+    """Each piece's rows and their prediction, which is made for several pieces at once."""
+    for first in range(0, len(pieces), at_once):
+        group = pieces[first : first + at_once]
+        rows = np.sort(np.concatenate(group))
+        prediction = predict(rows)
+        for piece in group:
+            yield piece, prediction.take(np.searchsorted(rows, piece)) if len(group) > 1 else prediction
+        # Its memory is needed for the next.
+        del prediction
 
 
 def _require_finite(trained: Trained, prediction: Prediction) -> None:

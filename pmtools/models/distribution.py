@@ -77,6 +77,18 @@ class Distribution:
         centre = floor + stretch * centre_height
         return cls(shapes, floor + mean_height, centre, stretch * lower_width, stretch * upper_width, floor)
 
+    def take(self, rows: np.ndarray) -> "Distribution":
+        return Distribution(self.shapes, *(values[rows] for values in self._by_row))
+
+    def put(self, rows: np.ndarray, part: "Distribution") -> None:
+        """Overwrite these rows with those of `part`."""
+        for values, of_part in zip(self._by_row, part._by_row, strict=True):
+            values[rows] = of_part
+
+    @property
+    def _by_row(self) -> tuple[np.ndarray, ...]:
+        return self.mean, self.centre, self.lower_width, self.upper_width, self.floor
+
     def _width(self, errors: np.ndarray) -> np.ndarray:
         return np.where(errors < 0, self.lower_width, self.upper_width)
 

@@ -104,6 +104,14 @@ class Prediction:
     probabilities: np.ndarray | None = None
     distribution: Distribution | None = None
 
+    def take(self, rows: np.ndarray) -> "Prediction":
+        return Prediction(
+            degraded={reason: applies[rows] for reason, applies in self.degraded.items()},
+            value=None if self.value is None else self.value[rows],
+            probabilities=None if self.probabilities is None else self.probabilities[rows],
+            distribution=None if self.distribution is None else self.distribution.take(rows),
+        )
+
     @property
     def is_degraded(self) -> np.ndarray:
         """(rows,): whether any reason applies."""

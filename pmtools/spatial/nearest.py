@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pmtools.table.geography import distance_km
+from pmtools.table.geography import EARTH_RADIUS_KM, distance_km
 
 # Up to this many pairs, measuring them all is quicker than importing a search tree.
 MAX_MEASURED_PAIRS = 250_000
@@ -38,6 +38,15 @@ def nearest_others(stations: np.ndarray, count: int) -> Nearest:
     is_itself = found.station == np.arange(len(stations))[:, None]
     others = np.argsort(is_itself, axis=1, kind="stable")[:, :-1]
     return Nearest(np.take_along_axis(found.station, others, 1), np.take_along_axis(found.km, others, 1))
+
+
+def distances_between(points: np.ndarray, stations: np.ndarray) -> np.ndarray:
+    """(points, stations): as `distance_km` gives them, but faster, since no sine is taken for each pair."""
+    squared_chords = np.zeros((len(points), len(stations)))
+    for of_points, of_stations in zip(_on_sphere(points).T, _on_sphere(stations).T, strict=True):
+        squared_chords += (of_points[:, None] - of_stations) ** 2
+    distances: np.ndarray = 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(np.sqrt(squared_chords) / 2, 1))
+    return distances
 
 
 def _on_sphere(places: np.ndarray) -> np.ndarray:

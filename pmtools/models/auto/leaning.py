@@ -65,8 +65,8 @@ def recent_worth(track_record: TrackRecord, start: np.ndarray, change: np.ndarra
     products, count = track_record.recent_mean(errors * changes, OTHER_STATIONS_TRIALS)
     squares, _ = track_record.recent_mean(changes**2, OTHER_STATIONS_TRIALS)
     slope = products / np.maximum(squares, 1e-6)
-    worth: np.ndarray = ((slope * count + PRIOR_TRIALS) / (count + PRIOR_TRIALS)).clip(0, 1)
-    return worth
+    worth = ((slope * count + PRIOR_TRIALS) / (count + PRIOR_TRIALS)).clip(0, 1)
+    return track_record.at_issues(worth)
 
 
 def _month_numbers(times: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from pmtools.models.panels.gaps import Windows
 from pmtools.models.panels.inputs import input_matrix
 from pmtools.models.panels.network import Cases, row_blocks
 from pmtools.models.panels.origins import Origins
+from pmtools.models.panels.threads import for_each
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ def past_only_forecast(state: AutoState, origins: Origins) -> PastOnly:
     start = start * np.float32(layout.unit) + np.float32(layout.floor)
     start_change = basis.start_change / state.typical_change
     change, lower_width, upper_width = np.empty((3, *start.shape), np.float32)
-    for block in row_blocks(len(start)):
+
+    def run_block(block: slice) -> None:
         outputs = _run(state, cases.take(block), start_change[block])
         scale = basis.scale[block] * state.typical_change * layout.unit
         familiar = familiarity[block, None]
@@ -77,6 +79,7 @@ def past_only_forecast(state: AutoState, origins: Origins) -> PastOnly:
         lower_width[block] = blended_width(scale * outputs.lower_width, layout.unit * basis.lower_width[block], share)
         upper_width[block] = blended_width(scale * outputs.upper_width, layout.unit * basis.upper_width[block], share)
 
+    for_each(run_block, row_blocks(len(start)))
     estimate = Estimate(start + change, lower_width, upper_width)
     return PastOnly(estimate, start, basis.scale * np.float32(layout.unit), level, day_level, reasons)
 

@@ -9,12 +9,16 @@ from pmtools.models.distribution import Distribution, without_wild_tails
 from pmtools.models.filling import Reasons
 from pmtools.models.panels.estimate import Estimate
 from pmtools.models.panels.intervals import width_factors
+from pmtools.models.panels.network import row_blocks
 from pmtools.models.panels.origins import Origins
 from pmtools.models.panels.panel import Batch
+from pmtools.models.panels.threads import for_each, threads_for
 from pmtools.models.panels.track_record import TrackRecord
 from pmtools.models.protocol import Prediction
 
 DECIMALS = 3
+# Forecasts that are finished at a time, so that they stay in the processor's cache.
+BLOCK_FORECASTS = 100_000
 
 # A model's estimates from the issues and from the trials, and which of all the origins lack something.
 Estimator = Callable[[TrackRecord], tuple[Estimate, Estimate, Reasons]]
@@ -24,28 +28,39 @@ def forecast_batches(
     batches: Iterable[Batch], row_count: int, task: Task, estimator: Estimator, shapes: np.ndarray, source_count: int
 ) -> Prediction:
     """`shapes` is as in `Distribution`. Only the errors at the first `source_count` stations count for the others."""
-    mean, lower_width, upper_width, floor = np.empty((4, row_count, len(task.horizons)), np.float32)
-    degraded: Reasons = {}
     shapes = without_wild_tails(shapes)
+    whole = Distribution(shapes, *np.empty((5, row_count, len(task.horizons)), np.float32))
+    degraded: Reasons = {}
     for batch in batches:
-        track_record = TrackRecord(batch, task, source_count)
-        issued, tried, reasons = estimator(track_record)
-        floors = _lowest_possible(track_record.origins)
-        of_trials = Distribution.with_mean(
-            tried.mean, shapes, tried.lower_width, tried.upper_width, floors[track_record.trials]
-        )
-        factors = width_factors(track_record, of_trials)
-
-        rows = batch.positions
-        mean[rows] = issued.mean
-        lower_width[rows] = factors * issued.lower_width
-        upper_width[rows] = factors * issued.upper_width
-        floor[rows] = floors[track_record.issues]
+        with threads_for(batch.panel.length * batch.panel.width):
+            track_record = TrackRecord(batch, task, source_count)
+            issued, tried, reasons = estimator(track_record)
+            _fill_in(whole, batch.positions, track_record, issued, tried)
         for reason, applies in reasons.items():
-            degraded.setdefault(reason, np.zeros(row_count, bool))[rows] = applies[track_record.issues]
+            degraded.setdefault(reason, np.zeros(row_count, bool))[batch.positions] = applies[track_record.issues]
+    value = whole.mean.astype(float)
+    return Prediction(degraded, value.round(DECIMALS, out=value), distribution=whole)
 
-    distribution = Distribution.with_mean(mean, shapes, lower_width, upper_width, floor)
-    return Prediction(degraded, distribution.mean.astype(float).round(DECIMALS), distribution=distribution)
+
+def _fill_in(
+    whole: Distribution, rows: np.ndarray, track_record: TrackRecord, issued: Estimate, tried: Estimate
+) -> None:
+    """Give these rows the issues' distributions, with their widths fitted to how the trials fared."""
+    shapes = whole.shapes
+    floors = _lowest_possible(track_record.origins)
+    of_trials = Distribution.with_mean(
+        tried.mean, shapes, tried.lower_width, tried.upper_width, floors[track_record.trials]
+    )
+    factors = width_factors(track_record, of_trials)
+
+    def fill_block(block: slice) -> None:
+        estimate = issued.take(block)
+        lower_width = factors[block] * estimate.lower_width
+        upper_width = factors[block] * estimate.upper_width
+        floor = floors[track_record.issues[block]]
+        whole.put(rows[block], Distribution.with_mean(estimate.mean, shapes, lower_width, upper_width, floor))
+
+    for_each(fill_block, row_blocks(len(rows), BLOCK_FORECASTS // len(shapes)))
 
 
 def _lowest_possible(origins: Origins) -> np.ndarray:

@@ -1,13 +1,32 @@
 """Filling and averaging for (times, stations) arrays in which NaN is a missing reading."""
 
+import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+
+# From so many columns on, `accumulate` is faster than numpy's own.
+WIDE = 64
+BLOCK_CELLS = 65_536
 
 
 def fill_nan(values: np.ndarray, fallback: np.ndarray | float) -> np.ndarray:
     return np.where(np.isnan(values), fallback, values)
+
+
+def accumulate(operation: np.ufunc, values: np.ndarray) -> None:
+    """`operation.accumulate` down the rows, in place."""
+    if values[:1].size < WIDE:
+        operation.accumulate(values, axis=0, out=values)
+        return
+    # numpy takes one column at a time. For speed, this takes whole rows: within each block, then from block to block.
+    block = math.isqrt(len(values))
+    for offset in range(1, block):
+        rows = values[offset::block]
+        operation(rows, values[offset - 1 :: block][: len(rows)], out=rows)
+    for start in range(block, len(values), block):
+        rows = values[start : start + block]
+        operation(rows, values[start - 1], out=rows)
 
 
 def changes_over(values: np.ndarray, lag: int) -> np.ndarray:
@@ -30,17 +49,21 @@ def last_reading(values: np.ndarray, max_age: int) -> LastReading:
     """Carry each station's readings forward through its gaps, for at most `max_age` steps."""
     too_old = max_age + 1
     slots = np.arange(len(values), dtype=np.int32)[:, None]
-    last_slot = np.maximum.accumulate(np.where(np.isnan(values), -too_old, slots), axis=0)
+    last_slot = np.where(np.isnan(values), -too_old, slots)
+    accumulate(np.maximum, last_slot)
     age = np.minimum(slots - last_slot, too_old)
-    last_value = np.take_along_axis(values, np.maximum(last_slot, 0), axis=0)
-    return LastReading(np.where(age == too_old, np.nan, last_value), age)
+    # For speed, only the gaps are looked up.
+    carried = values.copy()
+    gaps = np.flatnonzero((age > 0) & (age < too_old))
+    carried.ravel()[gaps] = carried.ravel()[gaps - age.ravel()[gaps] * values.shape[1]]
+    return LastReading(carried, age)
 
 
 def row_means(values: np.ndarray) -> np.ndarray:
     """(rows, 1). Unlike `np.nanmean`, it does not warn of an empty row."""
     is_known = ~np.isnan(values)
     sums = np.where(is_known, values, 0).sum(axis=1, keepdims=True)
-    return _means(sums, is_known.sum(axis=1, keepdims=True))
+    return _means(sums, is_known.sum(axis=1, keepdims=True, dtype=np.int32))
 
 
 def mean_of_stations(values: np.ndarray, members: np.ndarray) -> np.ndarray:
@@ -64,9 +87,10 @@ class Windows:
     """
 
     def __init__(self, values: np.ndarray, stride: int = 1) -> None:
-        self._values = values
-        self._is_known = ~np.isnan(values)
+        self._is_missing = np.isnan(values)
         self._cells_per_step = stride * values.shape[1]
+        self._running_sums = self._running_total(values, np.float64)
+        self._running_counts = self._running_total(1, np.int32)
 
     def mean(self, cells: np.ndarray, steps: int | np.ndarray) -> np.ndarray:
         return _means(self.sum(cells, steps), self.count(cells, steps))
@@ -80,27 +104,28 @@ class Windows:
     def rolling_mean(self, steps: int) -> np.ndarray:
         """(times, stations): the mean at every cell. The first rows have shorter windows."""
         back = steps * self._cells_per_step
-        sums = self._running_sums.copy()
-        sums[back:] -= self._running_sums[:-back]
-        counts = self._running_counts.copy()
-        counts[back:] -= self._running_counts[:-back]
-        return _means(sums, counts).reshape(self._values.shape)
+        sums = self._running_sums
+        counts = self._running_counts
+        means = np.empty(len(sums), np.float32)
+        means[:back] = _means(sums[:back], counts[:back])
+        # In blocks that stay in the processor's cache, for speed.
+        for start in range(back, len(means), BLOCK_CELLS):
+            stop = min(start + BLOCK_CELLS, len(means))
+            now = slice(start, stop)
+            before = slice(start - back, stop - back)
+            means[now] = _means(sums[now] - sums[before], counts[now] - counts[before])
+        return means.reshape(self._is_missing.shape)
 
-    @cached_property
-    def _running_sums(self) -> np.ndarray:
-        return self._running_total(np.where(self._is_known, self._values, 0), np.float64)
-
-    @cached_property
-    def _running_counts(self) -> np.ndarray:
-        return self._running_total(self._is_known, np.int32)
-
-    def _running_total(self, values: np.ndarray, dtype: type) -> np.ndarray:
-        """By cell."""
-        padded = np.zeros(-(values.size // -self._cells_per_step) * self._cells_per_step, dtype)
-        padded[: values.size] = values.ravel()
-        by_step = padded.reshape(-1, self._cells_per_step)
-        np.cumsum(by_step, axis=0, out=by_step)
-        return padded[: values.size]
+    def _running_total(self, addends: np.ndarray | int, dtype: type) -> np.ndarray:
+        """By cell. A missing reading adds nothing."""
+        size = self._is_missing.size
+        by_step = np.empty((math.ceil(size / self._cells_per_step), self._cells_per_step), dtype)
+        totals, padding = np.split(by_step.ravel(), [size])
+        totals[:] = np.ravel(addends)
+        totals[self._is_missing.ravel()] = 0
+        padding[:] = 0
+        accumulate(np.add, by_step)
+        return totals
 
     def _increase(self, running: np.ndarray, cells: np.ndarray, steps: int | np.ndarray) -> np.ndarray:
         increase: np.ndarray = running[cells] - running[cells - steps * self._cells_per_step]
@@ -108,6 +133,7 @@ class Windows:
 
 
 def _means(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    means = np.full(sums.shape, np.nan, np.float32)
-    np.divide(sums, counts, out=means, where=counts > 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        means: np.ndarray = (sums / counts).astype(np.float32, copy=False)
+    means[counts == 0] = np.nan
     return means

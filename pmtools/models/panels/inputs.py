@@ -1,11 +1,13 @@
 """The named inputs of a network."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from pmtools.errors import DataError, listing
+from pmtools.models.panels.threads import side_by_side
 
 OWN = "own"
 NEARBY = "nearby"
@@ -38,6 +40,11 @@ class InputColumns:
     @classmethod
     def of(cls, inputs: Sequence[Input]) -> "InputColumns":
         return cls([each.name for each in inputs], [each.group for each in inputs], [each.is_slow for each in inputs])
+
+
+def inputs_side_by_side(makers: Iterable[Iterable[Input]]) -> Iterator[Input]:
+    """The inputs of several generators, in order. Each generator may run on a thread of its own."""
+    return chain.from_iterable(side_by_side(list, makers))
 
 
 def input_matrix(inputs: Iterable[Input], names: Sequence[str], cell_count: int) -> np.ndarray:

@@ -28,5 +28,5 @@ def width_factors(track_record: TrackRecord, of_trials: Distribution) -> np.ndar
     rate, count = track_record.recent_mean(misses, OTHER_STATIONS_TRIALS)
     rate = (rate * count + DUE_MISS_RATE * PRIOR_TRIALS) / (count + PRIOR_TRIALS)
     # The factor that would have given the due rate, were the errors logistic.
-    factors: np.ndarray = np.float32(logit(DUE_MISS_RATE / 2)) / logit(rate / 2)
-    return factors
+    factors = np.float32(logit(DUE_MISS_RATE / 2)) / logit(rate / 2)
+    return track_record.at_issues(factors)

@@ -9,7 +9,7 @@ import numpy as np
 from pmtools.models.panels.scaler import InputScaler
 
 # Rows worked at a time, so that they stay in the processor's cache.
-BLOCK_ROWS = 2048
+BLOCK_ROWS = 1024
 
 # A numpy array or a torch tensor.
 Array = TypeVar("Array")
@@ -77,16 +77,16 @@ def run_networks(networks: Sequence[Network[np.ndarray]], cases: Cases) -> Netwo
     """The mean of their outputs. The cases' inputs must be standardised."""
     sqrt_level = cases.sqrt_level[:, None]
     members = [forward(each, cases.x, each.station_bias[cases.station], sqrt_level, _silu) for each in networks]
-    return NetworkOutputs(
-        mean=np.mean([member.mean for member in members], axis=0),
-        median=np.mean([member.median for member in members], axis=0),
-        lower_width=np.mean([member.lower_width for member in members], axis=0),
-        upper_width=np.mean([member.upper_width for member in members], axis=0),
-    )
+    total, *others = members
+    for name, values in vars(total).items():
+        for other in others:
+            values += vars(other)[name]
+        values /= len(members)
+    return total
 
 
-def row_blocks(row_count: int) -> list[slice]:
-    return [slice(start, min(start + BLOCK_ROWS, row_count)) for start in range(0, row_count, BLOCK_ROWS)]
+def row_blocks(row_count: int, size: int = BLOCK_ROWS) -> list[slice]:
+    return [slice(start, min(start + size, row_count)) for start in range(0, row_count, size)]
 
 
 def forward(
@@ -98,10 +98,15 @@ def forward(
     dropout_mask: Any = None,
 ) -> NetworkOutputs[Any]:
     """`station_bias` and `dropout_mask` are (rows, first), and `sqrt_level` is (rows, 1)."""
-    first = activation(x @ network.first_weight + station_bias)
+    # The hidden layers are the largest arrays, so for speed they are changed in place.
+    first = x @ network.first_weight
+    first += station_bias
+    first = activation(first)
     if dropout_mask is not None:
         first = first * dropout_mask
-    second = activation(first @ network.second_weight + network.second_bias)
+    second = first @ network.second_weight
+    second += network.second_bias
+    second = activation(second)
     return NetworkOutputs(
         mean=second @ network.mean_weight + network.mean_bias + (second @ network.level_weight) * sqrt_level,
         median=second @ network.median_weight + network.median_bias,
@@ -116,7 +121,9 @@ def _squareplus(x: Any) -> Any:
 
 
 def _silu(x: np.ndarray) -> np.ndarray:
-    """x times its logistic function, written with tanh, which is fast and cannot overflow."""
-    half = x * np.float32(0.5)
-    activated: np.ndarray = half + half * np.tanh(half)
+    """x times its logistic function, written with tanh, which is fast and cannot overflow. It overwrites x."""
+    x *= np.float32(0.5)
+    activated: np.ndarray = np.tanh(x)
+    activated *= x
+    activated += x
     return activated

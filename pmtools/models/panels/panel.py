@@ -1,7 +1,7 @@
 """Observations as dense arrays of time by station. A row of such an array is one instant, in every time zone."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 
 from pmtools.features.derive import missing_sources, series
 from pmtools.models.panels.gaps import fill_nan
+from pmtools.models.panels.threads import side_by_side
 from pmtools.table.gaps import refuse_mostly_empty_panel
 from pmtools.table.grid import PRESENT, Table
 from pmtools.table.steps import HOUR
@@ -32,6 +33,8 @@ class Panel:
     # (stations,): how many steps each one's own clock is behind that one.
     steps_behind: np.ndarray
     _columns: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    # The longer panel that this one is the end of, if any.
+    _whole: "Panel | None" = field(default=None, repr=False)
 
     @classmethod
     def between(cls, table: Table, stations: list[str], first: np.datetime64, last: np.datetime64) -> "Panel":
@@ -43,6 +46,11 @@ class Panel:
             present = inside.select("time", "station").filter(inside[PRESENT])
             refuse_mostly_empty_panel(present, table.step, len(stations))
         return cls(Table(inside, table.step), stations, first, length, steps_behind)
+
+    def from_slot(self, slot: int) -> "Panel":
+        """The panel without the slots before this one. The two share their columns."""
+        start = self.start + slot * np.timedelta64(self.table.step)
+        return replace(self, start=start, length=self.length - slot, _whole=self)
 
     @property
     def first_step(self) -> int:
@@ -60,6 +68,8 @@ class Panel:
 
     def column(self, name: str) -> np.ndarray:
         """(times, stations): one of the table's columns, or one derived from them. All NaN if it cannot be had."""
+        if self._whole is not None:
+            return self._whole.column(name)[-self.length :]
         if name not in self._columns:
             dense = np.full((self.length, self.width), np.nan, np.float32)
             if not missing_sources([name], self.table.columns):
@@ -68,6 +78,9 @@ class Panel:
             dense.flags.writeable = False
             self._columns[name] = dense
         return self._columns[name]
+
+    def columns(self, names: Collection[str]) -> dict[str, np.ndarray]:
+        return dict(zip(names, side_by_side(self.column, names), strict=True))
 
     def by_row(self, dense: np.ndarray) -> np.ndarray:
         """(rows,): from a (times, stations) array, the value for each of the table's rows."""
@@ -81,7 +94,13 @@ class Panel:
 
     @cached_property
     def _cell_of_row(self) -> np.ndarray:
-        return self.cells(self.table.times, _station_numbers(self.table, self.stations))
+        # For speed, only each station's first row is placed by its time. Every later row is one slot further on.
+        first_rows = _first_rows(self.table)
+        first_cells = self.cells(self.table.times[first_rows], _station_numbers(self.table, self.stations))
+        row_count = self.table.frame.height
+        cells = np.repeat(first_cells - first_rows * self.width, np.diff(first_rows, append=row_count))
+        cells += np.arange(0, row_count * self.width, self.width)
+        return cells
 
 
 @dataclass(frozen=True)
@@ -104,7 +123,7 @@ def batches(
 ) -> Iterator[Batch]:
     """Cover `rows` with panels of bounded size. Their first columns are the known stations, and any others follow."""
     stations = list(dict.fromkeys([*known_stations, *table.spans]))
-    station_numbers = _station_numbers(table, stations)[rows]
+    station_numbers = _station_numbers(table, stations)[np.searchsorted(_first_rows(table), rows, side="right") - 1]
     times = table.times[rows]
     step = np.timedelta64(table.step)
     # Every panel repeats the steps before and after, so a wide one grows, within bounds, until they are a small part.
@@ -122,7 +141,10 @@ def station_facts(table: Table, stations: list[str], names: list[str]) -> np.nda
     """(stations, names): NaN where the table has no value."""
     facts = np.full((len(stations), len(names)), np.nan)
     if set(names) <= set(table.columns):
-        found = table.frame.group_by("station").agg(pl.col(names).drop_nulls().first())
+        # For speed, the later rows are searched only if a station's first row lacks a value.
+        found = table.frame.select("station", *names)[_first_rows(table)]
+        if any(found[name].has_nulls() for name in names):
+            found = table.frame.group_by("station").agg(pl.col(names).drop_nulls().first())
         in_order = pl.DataFrame({"station": stations}, {"station": pl.String})
         facts[:] = in_order.join(found, on="station", how="left", maintain_order="left").select(names).to_numpy()
     return facts
@@ -139,7 +161,10 @@ def _steps_behind(table: Table, stations: list[str]) -> np.ndarray:
 
 
 def _station_numbers(table: Table, stations: list[str]) -> np.ndarray:
-    """For each of the table's rows, where its station stands in `stations`."""
+    """For each of the table's stations, where it stands in `stations`."""
     number_of = {name: number for number, name in enumerate(stations)}
-    numbers: np.ndarray = np.array([number_of[name] for name in table.spans], int)[table.station_index]
-    return numbers
+    return np.array([number_of[name] for name in table.spans], int)
+
+
+def _first_rows(table: Table) -> np.ndarray:
+    return np.array([span.start for span in table.spans.values()], int)

@@ -28,6 +28,8 @@ class InputScaler:
 
     def scale(self, x: np.ndarray) -> np.ndarray:
         """A missing input becomes 0, its training mean, which the networks learn to expect."""
-        scaled: np.ndarray = ((x - self.mean) * self.inverse_deviation).clip(-LIMIT, LIMIT)
+        scaled: np.ndarray = x - self.mean
+        scaled *= self.inverse_deviation
+        scaled.clip(-LIMIT, LIMIT, out=scaled)
         scaled[np.isnan(scaled)] = 0
         return scaled

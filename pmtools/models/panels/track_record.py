@@ -3,9 +3,12 @@
 Nothing is remembered between runs, so a live forecast and a back-test of the same hour agree.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from pmtools.features.task import Task
+from pmtools.models.panels.gaps import accumulate
 from pmtools.models.panels.origins import Origins
 from pmtools.models.panels.panel import Batch
 from pmtools.table.steps import HOUR
@@ -33,10 +36,11 @@ class TrackRecord:
         self._delays = (np.array(task.horizons) + 1) * task.period.steps - 1
         self._issue_slot, self._issue_station = np.divmod(batch.cells, panel.width)
 
+        issue_slots = np.flatnonzero(np.bincount(self._issue_slot))
+        earliest = max(issue_slots[0] - trial_steps(task), self._spacing)
         # Trials keep to the calendar, so that they do not depend on where a panel starts.
-        self._first_slot = -panel.first_step % self._spacing
+        self._first_slot = earliest - (panel.first_step + earliest) % self._spacing
         slots = np.arange(self._first_slot, panel.length, self._spacing)
-        issue_slots = np.unique(self._issue_slot)
         next_issue = np.append(issue_slots, np.inf)[np.searchsorted(issue_slots, slots, side="right")]
         is_needed = next_issue - slots <= trial_steps(task)
         measured = panel.column(task.target)
@@ -52,7 +56,7 @@ class TrackRecord:
         self.answers = Origins(panel, trial_cells, task).answers(measured)
 
     def recent_mean(self, values: np.ndarray, other_stations_trials: float) -> tuple[np.ndarray, np.ndarray]:
-        """For each issue and horizon: the mean of `values` over the last trials that have an answer, and their number.
+        """By trial: the mean of `values` over the last trials up to that one, and their number.
 
         `values` is (trials, horizons). The other stations' trials count too, together as at most so many.
         """
@@ -67,7 +71,7 @@ class TrackRecord:
         share = other_stations_trials / np.maximum(counts_elsewhere, other_stations_trials)
         sums += share * sums_elsewhere
         counts += share * counts_elsewhere
-        return self._at_issues(sums / np.maximum(counts, 1)), self._at_issues(counts)
+        return sums / np.maximum(counts, 1), counts
 
     def _elsewhere(self, by_trial: np.ndarray) -> np.ndarray:
         """For each station, the sum over the other stations that count."""
@@ -76,11 +80,22 @@ class TrackRecord:
         sums: np.ndarray = own.sum(axis=1, keepdims=True) - own
         return sums
 
-    def _at_issues(self, by_trial: np.ndarray) -> np.ndarray:
+    def at_issues(self, by_trial: np.ndarray) -> np.ndarray:
         """(issues, horizons): the value at the newest trial whose answer was known."""
-        newest = (self._issue_slot[:, None] - self._delays - self._first_slot) // self._spacing
-        values: np.ndarray = by_trial[newest.clip(min=0), self._issue_station[:, None], np.arange(len(self._delays))]
+        values: np.ndarray = by_trial.ravel()[self._newest_trials]
         return values
+
+    @cached_property
+    def _newest_trials(self) -> np.ndarray:
+        """(issues, horizons): where those trials stand in a flattened array by trial."""
+        station_count = self._is_trial.shape[1]
+        horizon_count = len(self._delays)
+        slots = np.arange(self._issue_slot.max() + 1)
+        newest = ((slots[:, None] - self._delays - self._first_slot) // self._spacing).clip(min=0)
+        at_first_station = newest * station_count * horizon_count + np.arange(horizon_count)
+        positions: np.ndarray = at_first_station[self._issue_slot]
+        positions += self._issue_station[:, None] * horizon_count
+        return positions
 
 
 def _spacing(task: Task) -> int:
@@ -88,6 +103,8 @@ def _spacing(task: Task) -> int:
 
 
 def _trailing_sums(values: np.ndarray) -> np.ndarray:
-    totals = values.cumsum(axis=0, dtype=np.float64)
-    totals[TRIAL_COUNT:] -= totals[:-TRIAL_COUNT].copy()
-    return totals.astype(np.float32)
+    totals = values.astype(np.float64)
+    accumulate(np.add, totals)
+    sums = totals.astype(np.float32)
+    np.subtract(totals[TRIAL_COUNT:], totals[:-TRIAL_COUNT], out=sums[TRIAL_COUNT:])
+    return sums

@@ -71,7 +71,7 @@ class Pretrained(Model[Weights]):
         task = self.task
         origins = track_record.origins
         target = origins.panel.column(task.target)
-        covariates = {name: origins.panel.column(name) for name in readable_covariates(task.features, task)}
+        covariates = origins.panel.columns(readable_covariates(task.features, task))
         run = run_pretrained(weights, origins, target, covariates, source_count=origins.width)
         pace = weights.pace
         earlier_readings = Windows(target).count(origins.cells_after(1 - pace.min_record), pace.context)

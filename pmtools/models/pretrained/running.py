@@ -10,6 +10,7 @@ from pmtools.models.panels.estimate import Estimate
 from pmtools.models.panels.inputs import input_matrix
 from pmtools.models.panels.network import Cases, row_blocks, run_networks
 from pmtools.models.panels.origins import Origins
+from pmtools.models.panels.threads import for_each
 from pmtools.models.pretrained.inputs.catalogue import make_inputs
 from pmtools.models.pretrained.inputs.covariates import COVARIATES
 from pmtools.models.pretrained.inputs.record import NOISE_FLOOR, Record, RecordView
@@ -39,15 +40,12 @@ class Run:
     weights: Weights
     origins: Origins
     target: np.ndarray
-    # (cells, inputs): not standardised.
-    x: np.ndarray
+    # What the two regressions forecast, by the name of that input. Each is (cells,).
+    regressions: dict[str, np.ndarray]
     # (cells,): whether the station has been silent for too long for the networks to know it.
     is_silent: np.ndarray
     # At each of the weights' outputs.
     outputs: Estimate
-
-    def input(self, name: str) -> np.ndarray:
-        return self.x[:, self.weights.input_names.index(name)].copy()
 
     def at_leads(self, leads: Sequence[int]) -> Estimate:
         """Of single steps."""
@@ -80,20 +78,28 @@ def run_pretrained(
     outputs.mean[is_silent] = view.now[is_silent, None] - NOISE_FLOOR
     for width in (outputs.lower_width, outputs.upper_width):
         width[is_silent] = WIDTH_WHEN_SILENT * view.scale[is_silent, None]
-    return Run(weights, origins, target, x, is_silent, outputs)
+    regressions = {
+        name: x[:, position].copy()
+        for position, name in enumerate(weights.input_names)
+        if name.startswith(("station regression", "network regression"))
+    }
+    return Run(weights, origins, target, regressions, is_silent, outputs)
 
 
 def _run_networks(weights: Weights, unscaled: Cases, now: np.ndarray, scale: np.ndarray) -> Estimate:
     """`now` and `scale` are the view's."""
     networks = [network.converted(lambda array: array.astype(np.float32)) for network in weights.networks]
     mean, lower_width, upper_width = np.empty((3, len(now), len(weights.typical_change)), np.float32)
-    for block in row_blocks(len(now)):
+
+    def run_block(block: slice) -> None:
         outputs = run_networks(networks, unscaled.take(block).scaled(weights.scaler))
         unit = scale[block, None] * weights.typical_change
         change = np.minimum(scale[block, None], LARGEST_LEARNT_SCALE) * weights.typical_change * outputs.mean
         mean[block] = now[block, None] - NOISE_FLOOR + change
         lower_width[block] = unit * outputs.lower_width
         upper_width[block] = unit * outputs.upper_width
+
+    for_each(run_block, row_blocks(len(now)))
     return Estimate(mean, lower_width, upper_width)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from pmtools.models.auto.inputs import calendar, covariates, other_stations, own_station, pretrained
 from pmtools.models.auto.inputs.view import View
-from pmtools.models.panels.inputs import Input
+from pmtools.models.panels.inputs import Input, inputs_side_by_side
 
 # Their order affects only which weights a seed gives in training. A saved model does not depend on it.
 INPUT_MAKERS: list[Callable[[View], Iterable[Input]]] = [
@@ -22,5 +22,4 @@ INPUT_MAKERS: list[Callable[[View], Iterable[Input]]] = [
 
 def make_inputs(view: View) -> Iterator[Input]:
     """Every input that suits the view's task and layout."""
-    for maker in INPUT_MAKERS:
-        yield from maker(view)
+    return inputs_side_by_side(maker(view) for maker in INPUT_MAKERS)

@@ -53,8 +53,10 @@ def daily_profile_inputs(view: View) -> Iterator[Input]:
     if steps_per_day == 1:
         return
     concentrations = _concentrations(view)
-    earlier_days = [np.roll(concentrations, days * steps_per_day, axis=0) for days in range(1, PROFILE_DAYS + 1)]
-    usual = np.mean(earlier_days, axis=0)
+    usual = np.zeros_like(concentrations)
+    for days in range(1, PROFILE_DAYS + 1):
+        usual[days * steps_per_day :] += concentrations[: -days * steps_per_day]
+    usual /= PROFILE_DAYS
     usual_now = view.at(usual)
     yield Input("profile now", PROFILE, (usual_now - view.at(concentrations)) / view.sqrt_level, is_slow=True)
     for lead in view.clock.distinct_steps(1, 2, 3, 6, 9, 12, 15, 18, 21):

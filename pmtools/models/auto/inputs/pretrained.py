@@ -29,6 +29,5 @@ def _inputs(view: View, run: Run) -> Iterator[Input]:
         yield Input(f"pretrained change {lead}", PRETRAINED, change / view.sqrt_level)
         yield Input(f"pretrained lower width {lead}", PRETRAINED, estimate.lower_width[:, position] / unit)
         yield Input(f"pretrained upper width {lead}", PRETRAINED, estimate.upper_width[:, position] / unit)
-    for name in run.weights.input_names:
-        if name.startswith(("station regression", "network regression")):
-            yield Input(name, REGRESSIONS, run.input(name))
+    for name, values in run.regressions.items():
+        yield Input(name, REGRESSIONS, values)

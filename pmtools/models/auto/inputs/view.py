@@ -41,11 +41,17 @@ class View(Origins):
         pretrained: Weights | None = None,
     ) -> None:
         """`target` is in the layout's units, with NaN wherever the model may not see it."""
-        super().__init__(panel, cells, task)
+        self.pretrained_run = None
+        if pretrained is not None:
+            self.pretrained_run = _run_pretrained(pretrained, Origins(panel, cells, task), layout, target)
+        # For speed, the weeks that only the pretrained model reads are left out from here on.
+        first_slot = max(int(cells.min()) // panel.width - history_steps(task), 0)
+        super().__init__(panel.from_slot(first_slot), cells - first_slot * panel.width, task)
         self.layout = layout
-        self.target = target
-        self.pretrained = pretrained
+        self.target = target[first_slot:]
         self.clock = Clock(task.step)
+        # The layout's covariates as they were measured.
+        self.readings = self.panel.columns(layout.covariates)
 
         # For each of the panel's stations: the layout's, and then any that were not in training.
         self.known_count = len(layout.stations)
@@ -114,25 +120,11 @@ class View(Origins):
         """The target's present value, or its estimate."""
         return fill_nan(self.at(self.target), np.exp(self.level) - np.float32(LOG_OFFSET))
 
-    @cached_property
-    def pretrained_run(self) -> Run | None:
-        if self.pretrained is None:
-            return None
-        covariates = {name: self.readings[name] for name in readable_covariates(list(self.readings), self.task)}
-        target = self.target * np.float32(self.layout.unit) + np.float32(self.layout.floor)
-        origins = Origins(self.panel, self.cells, self.task)
-        return run_pretrained(self.pretrained, origins, target, covariates, self.known_count)
-
     # The covariates
 
     @cached_property
-    def readings(self) -> dict[str, np.ndarray]:
-        """The layout's covariates as they were measured."""
-        return {name: self.panel.column(name) for name in self.layout.covariates}
-
-    @cached_property
     def covariates(self) -> dict[str, np.ndarray]:
-        """The same as the inputs read them: amounts as levels, the wind as a vector, and the dryness of the air."""
+        """The readings as the inputs read them: amounts as levels, the wind as a vector, and the dryness of the air."""
         readings = self.readings
         covariates = dict(readings)
         for name in readings.keys() & AMOUNTS:
@@ -147,6 +139,12 @@ class View(Origins):
         if {"temp", "dewp"} <= readings.keys():
             covariates[DEWPOINT_DEPRESSION] = readings["temp"] - readings["dewp"]
         return covariates
+
+
+def _run_pretrained(weights: Weights, origins: Origins, layout: Layout, target: np.ndarray) -> Run:
+    covariates = origins.panel.columns(readable_covariates(list(layout.covariates), origins.task))
+    concentrations = target * np.float32(layout.unit) + np.float32(layout.floor)
+    return run_pretrained(weights, origins, concentrations, covariates, len(layout.stations))
 
 
 def batches_of(

@@ -135,7 +135,7 @@ def _part(layout: Layout, task: Task, pretrained: Weights | None, batch: Batch, 
     cases = Cases(input_matrix(inputs, columns.names, len(view.cells)), view.known_station, view.sqrt_level)
     del inputs
 
-    values = answers(view, measured)
+    values = answers(view, layout.in_target_units(view.panel.column(task.target)))
     own = change_basis(view)
     basis = own.beside(auxiliary_basis(view))
     baseline_error = own.in_changes(values[:, : len(task.horizons)] - own.present)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pmtools.models.panels.inputs import Input
+from pmtools.models.panels.inputs import Input, inputs_side_by_side
 from pmtools.models.pretrained.inputs import other_stations, own_station
 from pmtools.models.pretrained.inputs.neighbours import choose_neighbours
 from pmtools.models.pretrained.inputs.network_regression import network_regression_inputs
@@ -12,13 +12,19 @@ from pmtools.models.pretrained.inputs.station_regression import station_regressi
 
 def make_inputs(view: RecordView) -> Iterator[Input]:
     """Weights find their inputs by name, so the order does not matter to them."""
-    yield from own_station.level_inputs(view)
-    yield from own_station.course_inputs(view)
-    yield from own_station.persistence_inputs(view)
-    yield from own_station.daily_profile_inputs(view)
-    yield from own_station.time_of_day_inputs(view)
-    yield from other_stations.network_inputs(view)
+    of_each_station = inputs_side_by_side(
+        [
+            own_station.level_inputs(view),
+            own_station.course_inputs(view),
+            own_station.persistence_inputs(view),
+            own_station.daily_profile_inputs(view),
+            own_station.time_of_day_inputs(view),
+            other_stations.network_inputs(view),
+        ]
+    )
     neighbours = choose_neighbours(view)
-    yield from other_stations.neighbour_inputs(view, neighbours)
-    yield from station_regression_inputs(view, neighbours)
-    yield from network_regression_inputs(view)
+    yield from of_each_station
+    of_neighbours = inputs_side_by_side([other_stations.neighbour_inputs(view, neighbours)])
+    of_regressions = [*station_regression_inputs(view, neighbours), *network_regression_inputs(view)]
+    yield from of_neighbours
+    yield from of_regressions

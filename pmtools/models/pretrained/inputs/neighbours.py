@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmtools.models.panels.gaps import changes_over, fill_nan
-from pmtools.models.pretrained.inputs.record import RecordView
-from pmtools.table.geography import distance_km
+from pmtools.models.panels.network import row_blocks
+from pmtools.models.panels.threads import for_each
+from pmtools.models.pretrained.inputs.record import BLOCK_STATIONS, RecordView
+from pmtools.spatial.nearest import distances_between
 
 COUNT = 12
 # What a station loses in correlation each time that its distance grows e-fold. It decides while the record is short.
@@ -33,25 +35,30 @@ def choose_neighbours(view: RecordView) -> Neighbours:
     record = view.record
     changes = fill_nan(changes_over(view.levels, pace.compared_change), 0)
     has_reading = ~np.isnan(view.levels[:, : record.source_count])
-    distances = distance_km(record.places[:, None], record.places[None, : record.source_count])
+    distances = distances_between(record.places, record.places[: record.source_count])
     penalties = (DISTANCE_PENALTY * np.log(fill_nan(distances, UNKNOWN_KM) + NEAR_KM)).astype(np.float32)
     np.fill_diagonal(penalties, np.inf)
 
     count = min(COUNT, record.source_count)
     station = np.empty((count, len(view.cells)), np.int32)
     correlation, lead = np.empty((2, *station.shape), np.float32)
-    for midnight, of_day in view.days:
+
+    def choose_for(day: tuple[int, np.ndarray]) -> None:
+        midnight, of_day = day
         own, own_of_cell = np.unique(view.station[of_day], return_inverse=True)
         past = slice(midnight + 1 - pace.context, midnight + 1)
-        same_time, earlier = _correlations(changes[past], pace.compared_change)
-        scores = same_time[own, : record.source_count] - penalties[own]
+        standardised = _standardised(changes[past])
+        same_time = standardised.T @ standardised
+        scores = same_time[own, : record.source_count]
+        scores -= penalties[own]
         scores[:, ~has_reading[past].any(axis=0)] = -np.inf
         best = _highest(scores, count)
         exists = np.isfinite(np.take_along_axis(scores, best, axis=1))
-        own = own[:, None]
         station[:, of_day] = best[own_of_cell].T
-        correlation[:, of_day] = np.where(exists, same_time[own, best], np.nan)[own_of_cell].T
-        lead[:, of_day] = (earlier[own, best] - earlier[best, own])[own_of_cell].T
+        correlation[:, of_day] = np.where(exists, same_time[own[:, None], best], np.nan)[own_of_cell].T
+        lead[:, of_day] = _leads(standardised, own, best, pace.compared_change)[own_of_cell].T
+
+    for_each(choose_for, view.days)
     return Neighbours(station, correlation, lead)
 
 
@@ -62,8 +69,22 @@ def _highest(scores: np.ndarray, count: int) -> np.ndarray:
     return np.take_along_axis(unordered, order, axis=1)
 
 
-def _correlations(changes: np.ndarray, lag: int) -> tuple[np.ndarray, np.ndarray]:
-    """(stations, stations): of the row's change with the column's, at the same time and `lag` steps earlier."""
+def _standardised(changes: np.ndarray) -> np.ndarray:
+    """(times, stations): scaled so that the sum of the products of two columns is their correlation."""
     norms = np.sqrt(np.einsum("ts,ts->s", changes, changes) + np.float32(PRIOR_SQUARES))
-    standardised = changes / norms
-    return standardised.T @ standardised, standardised[lag:].T @ standardised[:-lag]
+    standardised: np.ndarray = changes / norms
+    return standardised
+
+
+def _leads(standardised: np.ndarray, own: np.ndarray, best: np.ndarray, lag: int) -> np.ndarray:
+    """(own, neighbours): a neighbour's correlation with the station `lag` steps later, less that `lag` steps earlier.
+
+    For speed, only these pairs are compared.
+    """
+    by_station = standardised.T.copy()
+    later_less_earlier = np.zeros_like(by_station)
+    later_less_earlier[:, :-lag] = by_station[:, lag:]
+    later_less_earlier[:, lag:] -= by_station[:, :-lag]
+    blocks = row_blocks(len(own), BLOCK_STATIONS)
+    leads = [by_station[best[block]] @ later_less_earlier[own[block], :, None] for block in blocks]
+    return np.concatenate(leads)[:, :, 0]

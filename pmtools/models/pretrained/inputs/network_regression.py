@@ -5,6 +5,7 @@ on the spot, and the networks have learnt how far to believe it.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, pairwise
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from pmtools.models.panels.cells import Cells
 from pmtools.models.panels.gaps import Windows, changes_over, fill_nan
 from pmtools.models.panels.inputs import Input
+from pmtools.models.panels.threads import side_by_side
 from pmtools.models.pretrained.inputs.covariates import WIND_COMPONENTS, as_predictors
 from pmtools.models.pretrained.inputs.own_station import DAILY_HARMONICS
 from pmtools.models.pretrained.inputs.record import RecordView
@@ -30,8 +32,13 @@ TINY = 1e-6
 def network_regression_inputs(view: RecordView) -> Iterator[Input]:
     leads = view.pace.regression_leads
     examples = _examples(view)
-    of_target = list(_target_predictors(view))
-    of_examples, of_cells = _designs(view, examples, chain(of_target, _covariate_predictors(view)))
+    both = Cells(np.concatenate([examples.cells, view.cells]), view.width)
+    of_covariates = (_covariate_predictors(view, *each) for each in as_predictors(view.record.covariates).items())
+    by_variable = list(side_by_side(partial(_design_rows, both), [_target_predictors(view), *of_covariates]))
+    target_count = len(by_variable[0])
+    design = np.stack(list(chain.from_iterable(by_variable)), dtype=np.float32)
+    del by_variable
+    of_examples, of_cells = np.hsplit(design, [len(examples.cells)])
     answers = [fill_nan(examples.at(view.levels, -lead) - examples.at(view.levels), 0) for lead in leads]
     sums = _sums_of_products(view, np.vstack([of_examples, *answers]), examples.slot + max(leads))
     slopes, explained = _solve(sums, leads)
@@ -39,7 +46,7 @@ def network_regression_inputs(view: RecordView) -> Iterator[Input]:
     # A column that has no value in the whole context is as good as absent.
     predictor_counts = (squares > TINY).sum(axis=1)
     limits = FAULTY_SIZE * np.sqrt(np.abs(squares) / np.maximum(squares[:, :1], 1))
-    limits[:, : len(of_target)] = np.inf
+    limits[:, :target_count] = np.inf
 
     forecasts = np.empty((len(view.cells), len(leads)), np.float32)
     day_of_cell = np.empty(len(view.cells), int)
@@ -80,13 +87,11 @@ def _examples(view: RecordView) -> Cells:
     return Cells(np.flatnonzero(has_reading & (turn % turn_length == 0)), view.width)
 
 
-def _designs(view: RecordView, examples: Cells, predictors: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """(predictors, cells) at the examples and at the view's cells, with 0 for a missing value."""
-    both = Cells(np.concatenate([examples.cells, view.cells]), view.width)
-    # A series is by time and station, or by time alone.
-    rows = [fill_nan(series[both.slot] if series.ndim == 1 else both.at(series), 0) for series in predictors]
-    design = np.stack(rows, dtype=np.float32)
-    return design[:, : len(examples.cells)], design[:, len(examples.cells) :]
+def _design_rows(cells: Cells, predictors: Iterable[np.ndarray]) -> list[np.ndarray]:
+    """Each predictor at the cells, with 0 for a missing value. A predictor is by time and station, or by time alone."""
+    return [
+        fill_nan(series, 0)[cells.slot] if series.ndim == 1 else fill_nan(cells.at(series), 0) for series in predictors
+    ]
 
 
 def _target_predictors(view: RecordView) -> Iterator[np.ndarray]:
@@ -103,11 +108,10 @@ def _target_predictors(view: RecordView) -> Iterator[np.ndarray]:
             yield np.cos(angle)
 
 
-def _covariate_predictors(view: RecordView) -> Iterator[np.ndarray]:
-    for name, values in as_predictors(view.record.covariates).items():
-        yield from _of_series(view, values, view.pace.short_lags)
-        if name in WIND_COMPONENTS:
-            yield view.network_mean(values)
+def _covariate_predictors(view: RecordView, name: str, values: np.ndarray) -> Iterator[np.ndarray]:
+    yield from _of_series(view, values, view.pace.short_lags)
+    if name in WIND_COMPONENTS:
+        yield view.network_mean(values)
 
 
 def _of_series(view: RecordView, values: np.ndarray, lags: tuple[int, ...]) -> Iterator[np.ndarray]:

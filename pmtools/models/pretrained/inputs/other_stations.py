@@ -75,13 +75,17 @@ def _quantities(view: RecordView, cells: np.ndarray) -> Iterator[tuple[str, np.n
 def _directions(view: RecordView, neighbours: Neighbours) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Towards each neighbour: the east and poleward parts of the bearing, and the kilometres. NaN without places."""
     places = view.record.places
-    east, north = bearing(places[:, None], places[None, :])
-    # Weather moves alike in both hemispheres, but mirrored.
-    poleward = np.where(places[:, :1] < 0, -north, north)
-    distance = distance_km(places[:, None], places[None, :])
     pairs = view.station * view.width + neighbours.station
-    east, poleward, distance = (each.astype(np.float32).ravel()[pairs] for each in (east, poleward, distance))
-    return east, poleward, distance
+    # For speed, each pair that occurs is measured once.
+    occurs = np.zeros(view.width**2, bool)
+    occurs[pairs] = True
+    own, other = (places[stations] for stations in np.divmod(np.flatnonzero(occurs), view.width))
+    east, north = bearing(own, other)
+    # Weather moves alike in both hemispheres, but mirrored.
+    poleward = np.where(own[:, 0] < 0, -north, north)
+    pair_numbers = (occurs.cumsum(dtype=np.int32) - 1)[pairs]
+    east, poleward, km = (each.astype(np.float32)[pair_numbers] for each in (east, poleward, distance_km(own, other)))
+    return east, poleward, km
 
 
 def _normalised(weights: np.ndarray) -> np.ndarray:

@@ -13,6 +13,8 @@ from pmtools.models.pretrained.pace import Pace
 NOISE_FLOOR = 3.0
 # In µg/m³. The last resort, where no station has had a reading for weeks.
 TYPICAL_CONCENTRATION = 15.0
+# Stations worked at a time, so that their neighbours' weeks of readings stay in the processor's cache.
+BLOCK_STATIONS = 16
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,10 @@ import numpy as np
 
 from pmtools.models.panels.gaps import changes_over, fill_nan
 from pmtools.models.panels.inputs import Input
+from pmtools.models.panels.network import row_blocks
+from pmtools.models.panels.threads import for_each
 from pmtools.models.pretrained.inputs.neighbours import Neighbours
-from pmtools.models.pretrained.inputs.record import RecordView
+from pmtools.models.pretrained.inputs.record import BLOCK_STATIONS, RecordView
 
 NEIGHBOUR_COUNT = 6
 # As a share of each predictor's sum of squares, and a fixed part that keeps the slopes of a short record small.
@@ -29,13 +31,21 @@ def station_regression_inputs(view: RecordView, neighbours: Neighbours) -> Itera
     members = np.vstack([view.station, members]).T
 
     forecasts = np.empty((len(view.cells), len(leads)), np.float32)
-    for midnight, of_day in view.days:
+
+    def forecast_for(day: tuple[int, np.ndarray]) -> None:
+        midnight, of_day = day
         stations, first, station_of_cell = np.unique(view.station[of_day], return_index=True, return_inverse=True)
         past = slice(midnight + 1 - pace.context, midnight + 1 - max(leads))
-        x = _with_gaps_to_own(predictors[members[of_day[first]], :, past])
-        slopes = _ridge(x, answers[stations, :, past])
+        grams, moments = [], []
+        for block in row_blocks(len(stations), BLOCK_STATIONS):
+            x = _with_gaps_to_own(predictors[members[of_day[first[block]]], :, past])
+            grams.append(x @ x.swapaxes(1, 2))
+            moments.append(x @ answers[stations[block], :, past].swapaxes(1, 2))
+        slopes = _ridge(np.concatenate(grams), np.concatenate(moments))
         now = _with_gaps_to_own(predictors[members[of_day], :, view.slot[of_day, None], None])
-        forecasts[of_day] = (now * slopes[station_of_cell]).sum(axis=1)
+        forecasts[of_day] = (now.swapaxes(1, 2) @ slopes[station_of_cell])[:, 0]
+
+    for_each(forecast_for, view.days)
     for position, lead in enumerate(leads):
         yield Input(f"station regression {lead}", "station regression", forecasts[:, position])
 
@@ -59,9 +69,15 @@ def _with_gaps_to_own(values: np.ndarray) -> np.ndarray:
     return values.reshape(len(values), -1, values.shape[-1])
 
 
-def _ridge(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(stations, predictors, leads)"""
-    gram = x @ x.swapaxes(1, 2)
-    diagonal = np.einsum("sii->si", gram)
+def _ridge(grams: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    """(stations, predictors, leads): the slopes, from the predictors' products with themselves and with the answers."""
+    diagonal = np.einsum("sii->si", grams)
     diagonal += PENALTY_SHARE * diagonal + PENALTY
-    return np.linalg.solve(gram, x @ y.swapaxes(1, 2))
+    # Gauss-Jordan elimination at all stations at once, for speed. With the penalty, no rows need to be swapped.
+    size = grams.shape[1]
+    system = np.concatenate([grams, moments], axis=2).transpose(1, 2, 0).copy()
+    for pivot in range(size):
+        row = system[pivot, pivot + 1 :] / system[pivot, pivot]
+        system[:, pivot + 1 :] -= system[:, pivot, None] * row
+        system[pivot, pivot + 1 :] = row
+    return system[:, size:].transpose(2, 0, 1).copy()
