@@ -10,6 +10,11 @@ PIP_INSTALL := $(BIN)/pip install --constraint constraints.txt
 # On Linux, PyPI's torch brings about 3 GB of CUDA libraries. For a GPU, take it with `make install TORCH_INDEX=`.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
+# The sample is of 2022. A bulletin exits 3 if it warns.
+DEMO_NOW := 2022-12-30T07:20
+DEMO_BULLETIN := $(PMTOOLS) bulletin demo/latest.csv --observations demo/obs.parquet --standard th-2023 \
+	--title 'Synthetic City' --now $(DEMO_NOW)
+
 demo: .venv/installed
 	mkdir -p demo
 	$(PMTOOLS) sample | $(PMTOOLS) split --test 20% -o demo/obs.parquet
@@ -17,7 +22,10 @@ demo: .venv/installed
 	$(PMTOOLS) predict demo/pm25.model demo/obs.parquet -o demo/forecast.parquet
 	$(PMTOOLS) plot forecast demo/forecast.parquet -o demo/forecast.png
 	$(PMTOOLS) evaluate demo/forecast.parquet --metrics rmse,skill,coverage
-	@echo "The data is synthetic, so these scores say nothing of real air. The picture is demo/forecast.png."
+	$(PMTOOLS) predict pretrained demo/obs.parquet --horizon 1..72 --latest --now $(DEMO_NOW) -o demo/latest.csv
+	$(DEMO_BULLETIN) -o demo/www/ || test $$? = 3
+	$(DEMO_BULLETIN) || test $$? = 3
+	@echo "The data is synthetic, so none of this says anything of real air. See demo/www/index.html and demo/forecast.png."
 
 install: .venv/installed
 

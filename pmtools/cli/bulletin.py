@@ -10,7 +10,13 @@ def command(
     files: Files = None,
     standard: Annotated[
         str | None,
-        Option(metavar="NAME", help="Such as th-2023 or us-2024, or your own FILE.toml.", autocompletion=scale_names),
+        Option(
+            "--standard",
+            "--scale",
+            metavar="NAME",
+            help="Such as th-2023 or us-2024, or your own FILE.toml.",
+            autocompletion=scale_names,
+        ),
     ] = None,
     observations: Annotated[
         Path | None, Option(metavar="FILE", help="What was measured: for the class now, and today's earlier hours.")

@@ -27,7 +27,7 @@ def command(
     output: Output = None,
     to: To = None,
 ) -> None:
-    """Group stations into regions by pollution level, and add the column `region`.
+    """Group stations by pollution level, and add the column `region`.
 
     Stations are compared by their daily means on train rows. Three regions are named HPR, MPR and LPR
     (high, medium, low), two HPR and LPR, and any other number PR1, PR2... from the most polluted down.

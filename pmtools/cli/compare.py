@@ -75,7 +75,7 @@ def command(
     output: Output = None,
     to: To = None,
 ) -> None:
-    """Rank models or forecast tables on the same rows, beside the baselines.
+    """Rank and test models or forecast tables on the same rows.
 
     Models fitted here are ranked on validation rows. `lead` is how far the winner beats each other model on test
     rows, with a 95% interval and a Diebold-Mariano p-value; `p_holm` allows for the number of models. With --against,

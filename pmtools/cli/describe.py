@@ -17,7 +17,7 @@ def command(
     output: Output = None,
     to: To = None,
 ) -> None:
-    """Give coverage, gaps and statistics for each station and variable.
+    """Give coverage, gaps and statistics by station and variable.
 
     Coverage is the share of steps between a station's first and last row that have a value; an absent row
     counts as missing. Gaps are measured in steps.

@@ -1,4 +1,4 @@
-"""Download stations, their readings, the past weather and weather forecasts.
+"""Download stations, readings, past weather and weather forecasts.
 
 The services are OpenAQ, Air4Thai and Open-Meteo. Thai stations, OpenAQ's archive and the weather need no key; for
 the rest, set OPENAQ_API_KEY. These commands have been tested against recorded replies, not against the live services.
@@ -192,7 +192,7 @@ def guidance(
     output: Output = None,
     to: To = None,
 ) -> None:
-    """Download weather forecasts as a guidance table, from Open-Meteo.
+    """Download weather forecasts from Open-Meteo, as guidance.
 
     The table needs only station, lat and lon. It gives the newest forecast, or with --from or --days the archived
     ones, to train on. `issued` is never earlier than the time at which a forecast could be had.

@@ -14,7 +14,7 @@ def command(
     output: Output = None,
     to: To = None,
 ) -> None:
-    """Show a model's card: task, inputs, training span and validation scores.
+    """Show a model's task, inputs, training span and validation scores.
 
     \b
     pmtools inspect pm25.model

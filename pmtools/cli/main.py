@@ -10,8 +10,9 @@ import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperCommand, TyperGroup
@@ -25,29 +26,14 @@ from pmtools.progress import log, tracker
 
 # Each is the function `command` in the module of that name, or its SUBCOMMANDS. Those modules import
 # the library inside the function, so that --help starts at once.
-COMMANDS = (
-    "sample",
-    "fetch",
-    "etl",
-    "describe",
-    "split",
-    "fill",
-    "fuzzify",
-    "lagfeat",
-    "select",
-    "cluster",
-    "models",
-    "train",
-    "inspect",
-    "predict",
-    "evaluate",
-    "compare",
-    "explain",
-    "aqi",
-    "plot",
-    "report",
-    "bulletin",
-)
+COMMANDS_BY_JOB = {
+    "Get data": ("fetch", "etl", "sample"),
+    "Look at it and prepare it": ("describe", "fill", "split", "lagfeat", "fuzzify", "select", "cluster"),
+    "Forecast": ("predict", "train", "models", "inspect", "explain"),
+    "Score": ("evaluate", "compare"),
+    "Publish": ("bulletin", "aqi", "plot", "report"),
+}
+COMMANDS = tuple(chain.from_iterable(COMMANDS_BY_JOB.values()))
 # Imports make many objects and no garbage. With Python's own threshold, searching them is a tenth of a short run.
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
 # By the shell's convention, a program that a signal ends exits with this plus the signal's number.
@@ -150,9 +136,16 @@ def _root(
 
 
 class _Program(TyperGroup):
-    def list_commands(self, ctx: object) -> list[str]:
-        """In our order; typer would put those with subcommands last."""
-        return sorted(self.commands, key=COMMANDS.index)
+    def format_commands(self, ctx: object, formatter: Any) -> None:
+        """Under the job that they do, each with the whole first line of its help. typer would cut that short."""
+        width = max(map(len, COMMANDS))
+        for job, names in COMMANDS_BY_JOB.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), _summary(self.commands[name].help)) for name in names])
+
+
+def _summary(help: str | None) -> str:
+    return (help or "").partition("\n")[0]
 
 
 class _Command(TyperCommand):

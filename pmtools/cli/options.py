@@ -55,6 +55,8 @@ Horizon = Annotated[
 Scale = Annotated[
     str | None,
     Option(
+        "--scale",
+        "--standard",
         metavar="NAME",
         help="Classes: a standard such as th-2018, or limits such as 37,50.",
         autocompletion=scale_names,

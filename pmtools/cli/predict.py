@@ -102,5 +102,5 @@ def command(
     refuse_two_from_stdin(model, files)
     observations = InputFiles(files)
     forecasts = forecast_targets(load(model), observations, wanted, InputFiles([guidance]) if guidance else None)
-    emit(forecasts.batches, output, to, "csv" if latest else observations.format)
+    emit(forecasts.batches, output, to, "csv" if latest or issued else observations.format)
     forecasts.raise_unless_clear()

@@ -18,7 +18,7 @@ def command(
     title: Annotated[str | None, Option(metavar="TEXT", help="The page's heading.")] = None,
     output: Output = None,
 ) -> None:
-    """Write one self-contained HTML page: latest forecast, scores and data health.
+    """Write the office's own page: forecasts, scores and data health.
 
     Takes forecast tables. Each station's newest forecast is shown, and all that have an observation are
     scored beside the baseline, with hits, misses and false alarms by lead day.

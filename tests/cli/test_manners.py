@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pipes import ENV, at_terminal, error, sh, table
 
+from pmtools.cli.main import COMMANDS
 from pmtools.errors import DataError
 from pmtools.forecasting.model_file.container import from_bytes, to_bytes
 from pmtools.ingest.synthetic import sample
@@ -142,3 +143,10 @@ def test_sample_is_seeded_and_its_episodes_travel_east():
 def test_two_runs_of_one_model_are_scored_under_their_own_names():
     sh("pmtools predict m.model obs.csv --name old -o a.csv; pmtools predict m.model obs.csv --name new -o b.csv")
     assert table("pmtools evaluate a.csv b.csv")["model"].to_list() == ["new", "old"]
+
+
+def test_help_lists_every_command_under_its_job_with_its_whole_summary():
+    text = sh("pmtools --help", env={"COLUMNS": "80"}).stdout.decode()
+    lines = [line.split(maxsplit=1) for line in text.partition("Get data:")[2].splitlines() if line.startswith("  ")]
+    assert [name for name, _ in lines] == list(COMMANDS) and "\nPublish:\n  bulletin" in text
+    assert all(summary.endswith(".") and not summary.endswith("...") for _, summary in lines)
