@@ -136,6 +136,10 @@ def _root(
 
 
 class _Program(TyperGroup):
+    def list_commands(self, ctx: object) -> list[str]:
+        """In our order; typer would put those with subcommands last."""
+        return sorted(self.commands, key=COMMANDS.index)
+
     def format_commands(self, ctx: object, formatter: Any) -> None:
         """Under the job that they do, each with the whole first line of its help. typer would cut that short."""
         width = max(map(len, COMMANDS))

@@ -12,8 +12,9 @@ NEIGHBOURS = 12
 POINTS_AT_ONCE = 5000
 # What a handful of stations cannot improve on.
 USUAL = Correlogram(range_km=50, nugget=0.1)
-CANDIDATES = [Correlogram(range_km, nugget) for range_km in (25, 50, 100) for nugget in (0.03, 0.1, 0.3)]
+CANDIDATES = [Correlogram(range_km, nugget) for range_km in (10, 25, 50, 100, 200, 400) for nugget in (0.03, 0.1, 0.3)]
 MIN_STATIONS_TO_CHOOSE = 10
+TINY = 1e-6
 
 
 @dataclass(frozen=True)
@@ -50,15 +51,18 @@ def surface(stations: np.ndarray, values: np.ndarray, points: np.ndarray) -> Sur
 
 
 def _best_correlogram(stations: np.ndarray, values: np.ndarray) -> Correlogram:
-    """The one that best estimates each station from the others."""
+    """The one under which each station is likeliest, given the others. That judges its doubt too."""
     if len(stations) < MIN_STATIONS_TO_CHOOSE:
         return USUAL
     around = nearest_others(stations, NEIGHBOURS)
+    variance = max(float(values.var()), TINY)
 
-    def error(correlogram: Correlogram) -> float:
-        return float(np.abs(_kriged(stations, values, around, correlogram).estimate - values).mean())
+    def surprise(correlogram: Correlogram) -> float:
+        found = _kriged(stations, values, around, correlogram)
+        expected = variance * np.maximum(found.doubt, TINY)
+        return float(np.mean((found.estimate - values) ** 2 / expected + np.log(expected)))
 
-    return min(CANDIDATES, key=error)
+    return min(CANDIDATES, key=surprise)
 
 
 def _kriged(stations: np.ndarray, values: np.ndarray, around: Nearest, correlogram: Correlogram) -> Surface:

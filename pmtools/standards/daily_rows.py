@@ -15,7 +15,7 @@ from pmtools.table.validity import LIMITS
 
 
 def daily_inputs(standard: Standard, source: Source) -> dict[str, str]:
-    """For each of the `columns` of a standard for days, the table's column that holds its statistic, if any."""
+    """For each of the `columns` of a standard for days, the table's column that holds its statistic, or else its mean."""
     inputs: dict[str, str] = {}
     for name, table in standard.columns.items():
         hours = standard.day_hours(name)
@@ -34,7 +34,8 @@ def daily_inputs(standard: Standard, source: Source) -> dict[str, str]:
         )
         if not inputs:
             raise DataError(problem)
-        log.warning(f"the classes leave out {listing(only_means)}, so they may be too good: {problem}")
+        log.warning(f"most classes leave out {listing(only_means)}, so they may be too good: {problem}")
+        inputs |= {name: name for name in only_means}
     if inputs:
         _warn_of_short_days(standard, source, list(dict.fromkeys(inputs.values())))
     return inputs
@@ -44,7 +45,15 @@ def daily_values(standard: Standard, table: Table, inputs: dict[str, str]) -> pl
     """The `inputs` as they stand. The gate does not know a name such as `o3:dailymax8h`, so its limits apply here."""
     values = pl.DataFrame({name: table.values(column) for name, column in inputs.items()}, nan_to_null=True)
     is_possible = {name: pl.col(name).is_between(*LIMITS[standard.columns[name].pollutant]) for name in inputs}
-    return values.select(pl.when(is_possible[name]).then(name) for name in inputs)
+    values = values.select(pl.when(is_possible[name]).then(name) for name in inputs)
+    # A day's peak is never below its mean, so a mean counts where even that is in a worse class than all else.
+    floors = [name for name, column in inputs.items() if column == name and standard.day_hours(name) != WHOLE_DAY]
+    if not floors:
+        return values
+    worst_class = pl.max_horizontal(standard.classes(pl.col(name), name) for name in inputs if name not in floors)
+    return values.with_columns(
+        pl.when(standard.classes(pl.col(name), name) > worst_class).then(name) for name in floors
+    )
 
 
 def _warn_of_short_days(standard: Standard, source: Source, columns: list[str]) -> None:

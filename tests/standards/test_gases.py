@@ -138,6 +138,8 @@ def test_a_daily_mean_of_ozone_never_passes_for_its_peak(caplog):
     days = observations(DAY, pm25=[30, 30], o3=[120, 90], no2=[80, 10])
     assert aqi(days, "cn-2012").select("aqi", "aqi_inputs").rows() == [(100, "pm25 no2"), (43, "pm25 no2")]
     assert "leave out o3" in caplog.text
+    # Yet the peak is at least the mean.
+    assert aqi(days.with_columns(o3=231.0), "cn-2012")["aqi"].to_list() == [166, 166]
     with pytest.raises(DataError, match="highest 8-hour mean of o3"):
         aqi(days.select("time", "o3"), "cn-2012")
     peaks = days.with_columns(pl.Series("o3:dailymax8h", [231.0, -999.0]))
