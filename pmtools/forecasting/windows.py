@@ -77,16 +77,18 @@ def time_after(trained: Trained) -> timedelta:
     return max(last_target, trained.needs.steps_after * task.step)
 
 
-def batches_for(trained: Trained, source: Source) -> Iterable[Table]:
-    """The whole source, in batches that each hold all that the model reads."""
+def batches_for(trained: Trained, source: Source, having: pl.Expr | None = None) -> Iterable[Table]:
+    """The source, in batches that each hold all that the model reads. `having` is as in `Source.by_time`."""
     before = time_screened(trained)
     if trained.needs.every_station and before is not None:
-        return source.by_time(trained.task.step, before, time_after(trained))
+        return source.by_time(trained.task.step, before, time_after(trained), having)
     return source.by_station(trained.task.step, trained.needs.named_stations)
 
 
 def back_test_windows(trained: Trained, source: Source, every_row: bool) -> Iterator[Window]:
-    for table in batches_for(trained, source):
+    # For speed, stretches that have only train rows are not read.
+    having = pl.col("split").ne_missing("train") if "split" in source.columns and not every_row else None
+    for table in batches_for(trained, source, having):
         yield Window(table, back_test_rows(trained, table, every_row))
 
 

@@ -77,10 +77,15 @@ class Distribution:
         centre = floor + stretch * centre_height
         return cls(shapes, floor + mean_height, centre, stretch * lower_width, stretch * upper_width, floor)
 
+    @classmethod
+    def empty(cls, shapes: np.ndarray, row_count: int) -> "Distribution":
+        """For `put` to fill."""
+        return cls(shapes, *np.empty((5, row_count, len(shapes)), np.float32))
+
     def take(self, rows: np.ndarray) -> "Distribution":
         return Distribution(self.shapes, *(values[rows] for values in self._by_row))
 
-    def put(self, rows: np.ndarray, part: "Distribution") -> None:
+    def put(self, rows: np.ndarray | slice, part: "Distribution") -> None:
         """Overwrite these rows with those of `part`."""
         for values, of_part in zip(self._by_row, part._by_row, strict=True):
             values[rows] = of_part

@@ -95,16 +95,24 @@ class Source:
             is_read = is_own | station.is_in(context) if context else is_own
             yield self._batch(is_read, is_own, step)
 
-    def by_time(self, expected_step: timedelta | None, before: timedelta, after: timedelta) -> Iterator[Table]:
-        """All stations, a stretch of time at a time, with that much context on either side."""
+    def by_time(
+        self, expected_step: timedelta | None, before: timedelta, after: timedelta, having: pl.Expr | None = None
+    ) -> Iterator[Table]:
+        """All stations, a stretch of time at a time, with that much context on either side.
+
+        A stretch may be passed over if `having` is true of none of its rows.
+        """
         if isinstance(self.data, pl.DataFrame):
             yield self.table(expected_step)
             return
         step = self.step(expected_step)
         times_per_batch = max(1, len(self.times) * BATCH_ROWS // self.height)
         time = pl.col("time")
+        wanted_times = self.times if having is None else distinct(self.data.filter(having), "time")
         for start in range(0, len(self.times), times_per_batch):
             times = self.times[start : start + times_per_batch]
+            if not wanted_times.is_between(times[0], times[-1]).any():
+                continue
             is_own = time.is_between(times[0], times[-1])
             is_read = time.is_between(times[0] - before, times[-1] + after)
             yield self._batch(is_read, is_own, step)

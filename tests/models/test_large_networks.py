@@ -34,7 +34,7 @@ def test_distances_between_all_pairs():
 
 
 @pytest.mark.parametrize(
-    "name", ["pretrained", Path(__file__).parents[1] / "saved/auto-best.2.model"], ids=["pretrained", "auto"]
+    "name", ["pretrained", Path(__file__).parents[1] / "saved/auto-guided.2.model"], ids=["pretrained", "auto"]
 )
 def test_threads_blocks_and_pieces_change_no_forecast(name, monkeypatch):
     rows = pmtools.sample(stations=7, days=8)

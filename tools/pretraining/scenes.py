@@ -136,5 +136,5 @@ def _scene(view: RecordView, truth: np.ndarray) -> Scene:
 
     inputs = list(make_inputs(view))
     columns = InputColumns.of(inputs)
-    x = input_matrix(inputs, columns.names, len(view.cells)).astype(np.float16)
+    x = input_matrix(inputs, columns.names).astype(np.float16)
     return Scene(columns, x, view.sqrt_level, changes, view.scale / view.scale.mean())

@@ -1,6 +1,5 @@
 """`auto`'s forecast: the pretrained start, the local change and the correction for guidance, each as far as trusted."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -37,16 +36,20 @@ def _estimate(
     reasons = past_only.reasons
     mean = estimate.mean[issues]
     if state.pretrained is not None:
-        change = estimate.mean - past_only.start
-        worth = recent_worth(track_record, past_only.start, change, estimate.upper_width)
-        mean = past_only.start[issues] + worth * change[issues]
+        worth = recent_worth(track_record, past_only.start, estimate.mean, estimate.upper_width)
+        start = past_only.start[issues]
+        # start + worth * (mean - start), in place for speed.
+        mean -= start
+        mean *= worth
+        mean += start
 
     if state.correction is not None:
         corrected = correct(state.correction, track_record.origins, past_only, state.layout, guidance)
-        change = corrected.estimate.mean - estimate.mean
         # A trial without guidance says nothing of its worth.
         width = np.where(corrected.is_guided, estimate.upper_width, np.nan)
-        mean = mean + recent_worth(track_record, estimate.mean, change, width) * change[issues]
+        worth = recent_worth(track_record, estimate.mean, corrected.estimate.mean, width)
+        mean += worth * (corrected.estimate.mean[issues] - estimate.mean[issues])
         estimate = corrected.estimate
         reasons = reasons | corrected.reasons
-    return replace(estimate.take(issues), mean=mean), estimate.take(track_record.trials), reasons
+    issued = Estimate(mean, estimate.lower_width[issues], estimate.upper_width[issues])
+    return issued, estimate.take(track_record.trials), reasons

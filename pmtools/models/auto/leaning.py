@@ -53,15 +53,15 @@ class Experience:
         return trust
 
 
-def recent_worth(track_record: TrackRecord, start: np.ndarray, change: np.ndarray, width: np.ndarray) -> np.ndarray:
-    """(issues, horizons): how much of the local change has lately come true, from 0 to 1.
+def recent_worth(track_record: TrackRecord, start: np.ndarray, end: np.ndarray, width: np.ndarray) -> np.ndarray:
+    """(issues, horizons): how much of the change from `start` to `end` has lately come true, from 0 to 1.
 
     That is the slope of the start's errors on those changes. All three arrays are (origins, horizons).
     """
     trials = track_record.trials
     unit = np.where(width[trials] > 0, width[trials], np.nan)
     errors = ((track_record.answers - start[trials]) / unit).clip(-3, 3)
-    changes = np.where(np.isnan(errors), np.nan, change[trials] / unit)
+    changes = np.where(np.isnan(errors), np.nan, (end[trials] - start[trials]) / unit)
     products, count = track_record.recent_mean(errors * changes, OTHER_STATIONS_TRIALS)
     squares, _ = track_record.recent_mean(changes**2, OTHER_STATIONS_TRIALS)
     slope = products / np.maximum(squares, 1e-6)

@@ -17,7 +17,7 @@ from pmtools.models.auto.targets import change_basis
 from pmtools.models.filling import GUIDANCE_MISSING, Reasons
 from pmtools.models.panels.estimate import Estimate
 from pmtools.models.panels.gaps import Windows
-from pmtools.models.panels.inputs import input_matrix
+from pmtools.models.panels.inputs import matrix_of, named_values
 from pmtools.models.panels.network import Cases, row_blocks
 from pmtools.models.panels.origins import Origins
 from pmtools.models.panels.threads import for_each
@@ -56,32 +56,31 @@ def past_only_forecast(state: AutoState, origins: Origins) -> PastOnly:
     if reads_ahead(state.input_names):
         inputs = chain(inputs, known_ahead_inputs(view))
         reasons[GUIDANCE_MISSING] = has_empty_lead_window(view)
-    cases = Cases(input_matrix(inputs, state.input_names, len(view.cells)), view.known_station, view.sqrt_level)
-    basis = change_basis(view)
+    columns = named_values(inputs, state.input_names)
+    stations = view.known_station
     familiarity = state.experience.familiarity(view)
-    level = view.level
-    day_level = log_level(Windows(view.target).mean(view.cells, view.clock.steps(24)))
-    # Its arrays are large, and the ensemble needs none of them.
-    del view
-
-    start = basis.start + calibration.persistence_weight * (basis.present - basis.start)
-    start = start * np.float32(layout.unit) + np.float32(layout.floor)
-    start_change = basis.start_change / state.typical_change
-    change, lower_width, upper_width = np.empty((3, *start.shape), np.float32)
+    unit = np.float32(layout.unit)
+    mean, lower_width, upper_width, start, scale = np.empty((5, len(view.cells), len(task.horizons)), np.float32)
 
     def run_block(block: slice) -> None:
-        outputs = _run(state, cases.take(block), start_change[block])
-        scale = basis.scale[block] * state.typical_change * layout.unit
+        basis = change_basis(view, block)
+        scaled_start = basis.start + calibration.persistence_weight * (basis.present - basis.start)
+        start[block] = scaled_start * unit + np.float32(layout.floor)
+        scale[block] = basis.scale * unit
+        cases = Cases(matrix_of(columns, block), stations[block], view.sqrt_level[block])
+        outputs = _run(state, cases, basis.start_change / state.typical_change)
+
+        output_unit = basis.scale * state.typical_change * unit
         familiar = familiarity[block, None]
         blend = calibration.network_weight * outputs.mean + calibration.ridge_weight * outputs.ridge_mean
-        change[block] = familiar * scale * blend
+        mean[block] = start[block] + familiar * output_unit * blend
         share = familiar * calibration.local_width_share
-        lower_width[block] = blended_width(scale * outputs.lower_width, layout.unit * basis.lower_width[block], share)
-        upper_width[block] = blended_width(scale * outputs.upper_width, layout.unit * basis.upper_width[block], share)
+        lower_width[block] = blended_width(output_unit * outputs.lower_width, unit * basis.lower_width, share)
+        upper_width[block] = blended_width(output_unit * outputs.upper_width, unit * basis.upper_width, share)
 
     for_each(run_block, row_blocks(len(start)))
-    estimate = Estimate(start + change, lower_width, upper_width)
-    return PastOnly(estimate, start, basis.scale * np.float32(layout.unit), level, day_level, reasons)
+    day_level = log_level(Windows(view.target).mean(view.cells, view.clock.steps(24)))
+    return PastOnly(Estimate(mean, lower_width, upper_width), start, scale, view.level, day_level, reasons)
 
 
 def _run(state: AutoState, unscaled: Cases, start_change: np.ndarray) -> Outputs:

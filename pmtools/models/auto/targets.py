@@ -49,17 +49,17 @@ class ChangeBasis:
         return ChangeBasis(**{name: np.hstack([array, vars(other)[name]]) for name, array in vars(self).items()})
 
 
-def change_basis(view: View) -> ChangeBasis:
-    """At the task's own horizons."""
-    part = view.known_part(view.target)
-    now, sqrt_level = view.now, view.sqrt_level
+def change_basis(view: View, block: slice = slice(None)) -> ChangeBasis:
+    """At the task's own horizons, for these of the view's cells."""
+    part = view.known.take(block)
+    now, sqrt_level = view.now[block], view.sqrt_level[block]
     if view.task.is_peak:
         # Ozone at dawn says little of the afternoon's, so a peak is forecast as the change from the last one.
-        now = fill_nan(view.recent_peak(view.target), now)
+        now = view.last_peak[block]
         sqrt_level = np.exp(log_level(now) / 2)
     present = part.known + part.unknown_share * now[:, None]
     run = view.pretrained_run
-    return _basis(view, present, part.unknown_share * sqrt_level[:, None], run.for_task() if run else None)
+    return _basis(view, block, present, part.unknown_share * sqrt_level[:, None], run.for_task(block) if run else None)
 
 
 def auxiliary_basis(view: View) -> ChangeBasis:
@@ -67,16 +67,18 @@ def auxiliary_basis(view: View) -> ChangeBasis:
     present = np.repeat(view.now[:, None], len(horizons), axis=1)
     scale = np.repeat(view.sqrt_level[:, None], len(horizons), axis=1)
     run = view.pretrained_run
-    return _basis(view, present, scale, run.at_leads(horizons) if run else None)
+    return _basis(view, slice(None), present, scale, run.at_leads(horizons) if run else None)
 
 
-def _basis(view: View, present: np.ndarray, scale: np.ndarray, pretrained: Estimate | None) -> ChangeBasis:
+def _basis(
+    view: View, block: slice, present: np.ndarray, scale: np.ndarray, pretrained: Estimate | None
+) -> ChangeBasis:
     if pretrained is None or view.pretrained_run is None:
         no_width = np.zeros_like(scale)
         return ChangeBasis(present, scale, no_width, no_width, present)
     unit = np.float32(view.layout.unit)
     # For a station that has long been silent, `auto` has the better estimate: it knows how the stations differ.
-    start = np.where(view.pretrained_run.is_silent[:, None], present, view.layout.in_target_units(pretrained.mean))
+    start = np.where(view.pretrained_run.is_silent[block, None], present, view.layout.in_target_units(pretrained.mean))
     return ChangeBasis(start, scale, pretrained.lower_width / unit, pretrained.upper_width / unit, present)
 
 

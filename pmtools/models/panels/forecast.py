@@ -10,7 +10,6 @@ from pmtools.models.filling import Reasons
 from pmtools.models.panels.estimate import Estimate
 from pmtools.models.panels.intervals import width_factors
 from pmtools.models.panels.network import row_blocks
-from pmtools.models.panels.origins import Origins
 from pmtools.models.panels.panel import Batch
 from pmtools.models.panels.threads import for_each, threads_for
 from pmtools.models.panels.track_record import TrackRecord
@@ -28,8 +27,7 @@ def forecast_batches(
     batches: Iterable[Batch], row_count: int, task: Task, estimator: Estimator, shapes: np.ndarray, source_count: int
 ) -> Prediction:
     """`shapes` is as in `Distribution`. Only the errors at the first `source_count` stations count for the others."""
-    shapes = without_wild_tails(shapes)
-    whole = Distribution(shapes, *np.empty((5, row_count, len(task.horizons)), np.float32))
+    whole = Distribution.empty(without_wild_tails(shapes), row_count)
     degraded: Reasons = {}
     for batch in batches:
         with threads_for(batch.panel.length * batch.panel.width):
@@ -47,24 +45,28 @@ def _fill_in(
 ) -> None:
     """Give these rows the issues' distributions, with their widths fitted to how the trials fared."""
     shapes = whole.shapes
-    floors = _lowest_possible(track_record.origins)
-    of_trials = Distribution.with_mean(
-        tried.mean, shapes, tried.lower_width, tried.upper_width, floors[track_record.trials]
-    )
-    factors = width_factors(track_record, of_trials)
+    origins = track_record.origins
+    known = origins.lowest_answers(origins.panel.column(origins.task.target))
+    block_rows = BLOCK_FORECASTS // len(shapes)
+
+    def distribution(estimate: Estimate, positions: np.ndarray, factors: np.ndarray | int = 1) -> Distribution:
+        floor = _lowest_possible(known[positions], origins.task)
+        lower_width, upper_width = factors * estimate.lower_width, factors * estimate.upper_width
+        return Distribution.with_mean(estimate.mean, shapes, lower_width, upper_width, floor)
+
+    def try_block(block: slice) -> None:
+        of_trials.put(block, distribution(tried.take(block), track_record.trials[block]))
 
     def fill_block(block: slice) -> None:
-        estimate = issued.take(block)
-        lower_width = factors[block] * estimate.lower_width
-        upper_width = factors[block] * estimate.upper_width
-        floor = floors[track_record.issues[block]]
-        whole.put(rows[block], Distribution.with_mean(estimate.mean, shapes, lower_width, upper_width, floor))
+        whole.put(rows[block], distribution(issued.take(block), track_record.issues[block], factors[block]))
 
-    for_each(fill_block, row_blocks(len(rows), BLOCK_FORECASTS // len(shapes)))
+    of_trials = Distribution.empty(shapes, len(track_record.trials))
+    for_each(try_block, row_blocks(len(track_record.trials), block_rows))
+    factors = width_factors(track_record, of_trials)
+    for_each(fill_block, row_blocks(len(rows), block_rows))
 
 
-def _lowest_possible(origins: Origins) -> np.ndarray:
-    """(cells, horizons). Today's mean or peak cannot fall below what the hours so far have made it."""
-    known = origins.lowest_answers(origins.panel.column(origins.task.target))
-    floors: np.ndarray = np.maximum(known, 0) if origins.task.is_never_negative else np.full_like(known, -np.inf)
+def _lowest_possible(known: np.ndarray, task: Task) -> np.ndarray:
+    """Today's mean or peak cannot fall below what the hours so far have made it."""
+    floors: np.ndarray = np.maximum(known, 0) if task.is_never_negative else np.full_like(known, -np.inf)
     return floors

@@ -47,22 +47,27 @@ def inputs_side_by_side(makers: Iterable[Iterable[Input]]) -> Iterator[Input]:
     return chain.from_iterable(side_by_side(list, makers))
 
 
-def input_matrix(inputs: Iterable[Input], names: Sequence[str], cell_count: int) -> np.ndarray:
+def input_matrix(inputs: Iterable[Input], names: Sequence[str]) -> np.ndarray:
     """(cells, names): the values of the named inputs. Any others are left out."""
+    return matrix_of(named_values(inputs, names), slice(None))
+
+
+def matrix_of(columns: Sequence[np.ndarray], block: slice) -> np.ndarray:
+    """(cells of the block, columns)"""
     # Filled as rows and then transposed, which copies much faster than filling columns.
-    by_input = np.empty((len(names), cell_count), np.float32)
-    positions = {name: position for position, name in enumerate(names)}
-    made = set()
+    return np.array([column[block] for column in columns], np.float32).T
+
+
+def named_values(inputs: Iterable[Input], names: Sequence[str]) -> list[np.ndarray]:
+    made = {}
     for each in inputs:
         if each.name in made:
             raise ValueError(f"two inputs are named '{each.name}'")
-        made.add(each.name)
-        if each.name in positions:
-            by_input[positions[each.name]] = each.values
+        made[each.name] = each.values
     unknown = [name for name in names if name not in made]
     if unknown:
         raise DataError(
             f"the model needs inputs that this pmtools cannot make ({listing(unknown)}); "
             "use the version that trained it, or train it again"
         )
-    return by_input.T
+    return [made[name] for name in names]

@@ -98,15 +98,13 @@ def forward(
     dropout_mask: Any = None,
 ) -> NetworkOutputs[Any]:
     """`station_bias` and `dropout_mask` are (rows, first), and `sqrt_level` is (rows, 1)."""
-    # The hidden layers are the largest arrays, so for speed they are changed in place.
+    # This is the largest array, so for speed it is changed in place.
     first = x @ network.first_weight
     first += station_bias
     first = activation(first)
     if dropout_mask is not None:
         first = first * dropout_mask
-    second = first @ network.second_weight
-    second += network.second_bias
-    second = activation(second)
+    second = activation(first @ network.second_weight + network.second_bias)
     return NetworkOutputs(
         mean=second @ network.mean_weight + network.mean_bias + (second @ network.level_weight) * sqrt_level,
         median=second @ network.median_weight + network.median_bias,

@@ -21,6 +21,9 @@ class KnownPart:
     known: np.ndarray
     unknown_share: np.ndarray
 
+    def take(self, block: slice) -> "KnownPart":
+        return KnownPart(self.known[block], self.unknown_share[block])
+
 
 class Origins(Cells):
     def __init__(self, panel: Panel, cells: np.ndarray, task: Task) -> None:
@@ -84,15 +87,19 @@ class Origins(Cells):
     def known_part(self, target: np.ndarray) -> KnownPart:
         """Today's mean is partly known, so only the hours still to come are forecast. All else is unknown."""
         task = self.task
-        known = np.zeros((len(self.cells), len(task.horizons)), np.float32)
+        shape = (len(self.cells), len(task.horizons))
+        if task.horizons[0] > 0:
+            # These take no memory.
+            return KnownPart(np.broadcast_to(np.float32(0), shape), np.broadcast_to(np.float32(1), shape))
+        known = np.zeros(shape, np.float32)
         unknown_share = np.ones_like(known)
-        if task.horizons[0] == 0 and task.is_peak:
+        if task.is_peak:
             # Any hour may yet raise today's peak, so it is known only at the last.
             is_over = np.flatnonzero(task.period.steps_left(self.times) == 0)
             peaks = Origins(self.panel, self.cells[is_over], task).recent_peak(target)
             known[is_over, 0] = fill_nan(peaks, 0)
             unknown_share[is_over, 0] = np.isnan(peaks)
-        elif task.horizons[0] == 0 and task.reads_target:
+        elif task.reads_target:
             steps_left = task.period.steps_left(self.times)
             steps_so_far = task.period.steps - steps_left
             windows = Windows(target)

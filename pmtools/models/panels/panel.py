@@ -130,7 +130,7 @@ def batches(
     margins = steps_before + steps_after
     steps_per_batch = max(max_cells // len(stations), min(4 * margins, MAX_CELLS // len(stations)), margins)
     batch_of_row = (times - times.min()) // step // steps_per_batch
-    for number in np.unique(batch_of_row):
+    for number in np.flatnonzero(np.bincount(batch_of_row)):
         positions = np.flatnonzero(batch_of_row == number)
         issued = times[positions]
         panel = Panel.between(table, stations, issued.min() - steps_before * step, issued.max() + steps_after * step)

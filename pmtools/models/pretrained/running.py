@@ -7,9 +7,9 @@ import numpy as np
 
 from pmtools.features.task import Task
 from pmtools.models.panels.estimate import Estimate
-from pmtools.models.panels.inputs import input_matrix
+from pmtools.models.panels.inputs import matrix_of, named_values
 from pmtools.models.panels.network import Cases, row_blocks, run_networks
-from pmtools.models.panels.origins import Origins
+from pmtools.models.panels.origins import KnownPart, Origins
 from pmtools.models.panels.threads import for_each
 from pmtools.models.pretrained.inputs.catalogue import make_inputs
 from pmtools.models.pretrained.inputs.covariates import COVARIATES
@@ -38,8 +38,9 @@ class Run:
     """All that the networks said from some origins."""
 
     weights: Weights
-    origins: Origins
-    target: np.ndarray
+    # Of the task's answers, and the share of each output in the rest of them, as `task_mixture` has it.
+    known_part: KnownPart
+    mixture: np.ndarray
     # What the two regressions forecast, by the name of that input. Each is (cells,).
     regressions: dict[str, np.ndarray]
     # (cells,): whether the station has been silent for too long for the networks to know it.
@@ -49,18 +50,18 @@ class Run:
 
     def at_leads(self, leads: Sequence[int]) -> Estimate:
         """Of single steps."""
-        return self._mixed(_lead_mixture(self.weights, leads))
+        return _mixed(self.outputs, _lead_mixture(self.weights, leads))
 
-    def for_task(self) -> Estimate:
-        """At the task's horizons."""
-        unknown = self._mixed(task_mixture(self.weights, self.origins.task))
-        part = self.origins.known_part(self.target)
+    def for_task(self, block: slice = slice(None)) -> Estimate:
+        """At the task's horizons, for these of the cells."""
+        unknown = _mixed(self.outputs.take(block), self.mixture)
+        part = self.known_part.take(block)
         share = part.unknown_share
         return Estimate(part.known + share * unknown.mean, share * unknown.lower_width, share * unknown.upper_width)
 
-    def _mixed(self, mixture: np.ndarray) -> Estimate:
-        outputs = self.outputs
-        return Estimate(outputs.mean @ mixture, outputs.lower_width @ mixture, outputs.upper_width @ mixture)
+
+def _mixed(outputs: Estimate, mixture: np.ndarray) -> Estimate:
+    return Estimate(outputs.mean @ mixture, outputs.lower_width @ mixture, outputs.upper_width @ mixture)
 
 
 def run_pretrained(
@@ -70,29 +71,32 @@ def run_pretrained(
     panel = origins.panel
     record = Record(weights.pace, target, covariates, panel.first_step, panel.steps_behind, panel.places, source_count)
     view = RecordView(record, origins.cells)
-    x = input_matrix(make_inputs(view), weights.input_names, len(view.cells))
-    cases = Cases(x, station=np.zeros(len(x), int), sqrt_level=view.sqrt_level)
-    outputs = _run_networks(weights, cases, view.now, view.scale)
+    columns = named_values(make_inputs(view), weights.input_names)
+    outputs = _run_networks(weights, columns, view)
 
     is_silent = view.at(view.carried.age) > view.pace.recent
     outputs.mean[is_silent] = view.now[is_silent, None] - NOISE_FLOOR
     for width in (outputs.lower_width, outputs.upper_width):
         width[is_silent] = WIDTH_WHEN_SILENT * view.scale[is_silent, None]
     regressions = {
-        name: x[:, position].copy()
-        for position, name in enumerate(weights.input_names)
+        name: values
+        for name, values in zip(weights.input_names, columns, strict=True)
         if name.startswith(("station regression", "network regression"))
     }
-    return Run(weights, origins, target, regressions, is_silent, outputs)
+    return Run(
+        weights, origins.known_part(target), task_mixture(weights, origins.task), regressions, is_silent, outputs
+    )
 
 
-def _run_networks(weights: Weights, unscaled: Cases, now: np.ndarray, scale: np.ndarray) -> Estimate:
-    """`now` and `scale` are the view's."""
+def _run_networks(weights: Weights, columns: list[np.ndarray], view: RecordView) -> Estimate:
+    """`columns` has the values of each of the weights' inputs."""
+    now, scale, sqrt_level = view.now, view.scale, view.sqrt_level
     networks = [network.converted(lambda array: array.astype(np.float32)) for network in weights.networks]
     mean, lower_width, upper_width = np.empty((3, len(now), len(weights.typical_change)), np.float32)
 
     def run_block(block: slice) -> None:
-        outputs = run_networks(networks, unscaled.take(block).scaled(weights.scaler))
+        x = weights.scaler.scale(matrix_of(columns, block))
+        outputs = run_networks(networks, Cases(x, np.zeros(len(x), int), sqrt_level[block]))
         unit = scale[block, None] * weights.typical_change
         change = np.minimum(scale[block, None], LARGEST_LEARNT_SCALE) * weights.typical_change * outputs.mean
         mean[block] = now[block, None] - NOISE_FLOOR + change

@@ -76,7 +76,7 @@ def _reasons(
 
 def _correct_pairs(correction: Correction, scene: Scene, pairs: Pairs, estimate: Estimate) -> None:
     """`estimate` is of the scene's origins, and is changed in place."""
-    x = input_matrix(scene.inputs(pairs), correction.input_names, len(pairs.origin))
+    x = input_matrix(scene.inputs(pairs), correction.input_names)
     outputs = correction.ensemble.run(cases_of(scene, pairs, x).scaled(correction.scaler)).take(np.s_[:, 0])
     scale = pairs.of(scene.past_only.scale) * correction.typical_change[pairs.horizon]
     at_pairs = np.s_[pairs.origin, pairs.horizon]

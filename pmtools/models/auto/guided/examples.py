@@ -93,7 +93,7 @@ def _examples_of(scene: Scene, share_of_pairs: float, rng: np.random.Generator) 
 
     inputs = list(scene.inputs(pairs))
     columns = InputColumns.of(inputs)
-    cases = cases_of(scene, pairs, input_matrix(inputs, columns.names, len(pairs.origin)))
+    cases = cases_of(scene, pairs, input_matrix(inputs, columns.names))
     return GuidedExamples(
         inputs=columns,
         x=cases.x,

@@ -13,7 +13,7 @@ from pmtools.features.task import Task
 from pmtools.models.auto.inputs.clock import MEMORY_STEPS, Clock, history_steps
 from pmtools.models.auto.layout import AMOUNTS, LOG_OFFSET, Layout, log_level
 from pmtools.models.panels.gaps import fill_nan, last_reading, mean_of_stations, row_means
-from pmtools.models.panels.origins import Origins
+from pmtools.models.panels.origins import KnownPart, Origins
 from pmtools.models.panels.panel import MAX_CELLS, Batch, Panel, batches
 from pmtools.models.pretrained.inputs.covariates import WIND_COMPONENTS
 from pmtools.models.pretrained.running import Run, readable_covariates, run_pretrained
@@ -119,6 +119,15 @@ class View(Origins):
     def now(self) -> np.ndarray:
         """The target's present value, or its estimate."""
         return fill_nan(self.at(self.target), np.exp(self.level) - np.float32(LOG_OFFSET))
+
+    @cached_property
+    def known(self) -> KnownPart:
+        return self.known_part(self.target)
+
+    @cached_property
+    def last_peak(self) -> np.ndarray:
+        """The task's peak over the last day, or else the present value."""
+        return fill_nan(self.recent_peak(self.target), self.now)
 
     # The covariates
 

@@ -132,7 +132,7 @@ def _part(layout: Layout, task: Task, pretrained: Weights | None, batch: Batch, 
     view = View(batch.panel, batch.cells, layout, task, visible, pretrained)
     inputs = list(make_inputs(view))
     columns = InputColumns.of(inputs)
-    cases = Cases(input_matrix(inputs, columns.names, len(view.cells)), view.known_station, view.sqrt_level)
+    cases = Cases(input_matrix(inputs, columns.names), view.known_station, view.sqrt_level)
     del inputs
 
     values = answers(view, layout.in_target_units(view.panel.column(task.target)))

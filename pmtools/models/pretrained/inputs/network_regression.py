@@ -6,14 +6,14 @@ on the spot, and the networks have learnt how far to believe it.
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from pmtools.models.panels.cells import Cells
 from pmtools.models.panels.gaps import Windows, changes_over, fill_nan
 from pmtools.models.panels.inputs import Input
-from pmtools.models.panels.threads import side_by_side
+from pmtools.models.panels.threads import for_each, side_by_side
 from pmtools.models.pretrained.inputs.covariates import WIND_COMPONENTS, as_predictors
 from pmtools.models.pretrained.inputs.own_station import DAILY_HARMONICS
 from pmtools.models.pretrained.inputs.record import RecordView
@@ -36,11 +36,10 @@ def network_regression_inputs(view: RecordView) -> Iterator[Input]:
     of_covariates = (_covariate_predictors(view, *each) for each in as_predictors(view.record.covariates).items())
     by_variable = list(side_by_side(partial(_design_rows, both), [_target_predictors(view), *of_covariates]))
     target_count = len(by_variable[0])
-    design = np.stack(list(chain.from_iterable(by_variable)), dtype=np.float32)
-    del by_variable
-    of_examples, of_cells = np.hsplit(design, [len(examples.cells)])
+    of_examples = [rows[:, : len(examples.cells)] for rows in by_variable]
+    of_cells = [rows[:, len(examples.cells) :] for rows in by_variable]
     answers = [fill_nan(examples.at(view.levels, -lead) - examples.at(view.levels), 0) for lead in leads]
-    sums = _sums_of_products(view, np.vstack([of_examples, *answers]), examples.slot + max(leads))
+    sums = _sums_of_products(view, np.vstack([*of_examples, *answers]), examples.slot + max(leads))
     slopes, explained = _solve(sums, leads)
     squares = np.einsum("dii->di", sums)[:, : -len(leads)]
     # A column that has no value in the whole context is as good as absent.
@@ -50,10 +49,15 @@ def network_regression_inputs(view: RecordView) -> Iterator[Input]:
 
     forecasts = np.empty((len(view.cells), len(leads)), np.float32)
     day_of_cell = np.empty(len(view.cells), int)
-    for day, (_, of_day) in enumerate(view.days):
-        x = of_cells[:, of_day].T
-        forecasts[of_day] = np.where(np.abs(x) > limits[day], 0, x) @ slopes[day]
+
+    def forecast_for(day: int) -> None:
+        _, of_day = view.days[day]
+        x = np.vstack([rows[:, of_day] for rows in of_cells]).T
+        x[np.abs(x) > limits[day]] = 0
+        forecasts[of_day] = x @ slopes[day]
         day_of_cell[of_day] = day
+
+    for_each(forecast_for, range(len(view.days)))
     yield Input("regression examples", GROUP, np.log1p(sums[:, 0, 0])[day_of_cell], is_slow=True)
     yield Input("regression predictors", GROUP, np.log1p(predictor_counts)[day_of_cell], is_slow=True)
     for position, lead in enumerate(leads):
@@ -87,11 +91,11 @@ def _examples(view: RecordView) -> Cells:
     return Cells(np.flatnonzero(has_reading & (turn % turn_length == 0)), view.width)
 
 
-def _design_rows(cells: Cells, predictors: Iterable[np.ndarray]) -> list[np.ndarray]:
-    """Each predictor at the cells, with 0 for a missing value. A predictor is by time and station, or by time alone."""
-    return [
-        fill_nan(series, 0)[cells.slot] if series.ndim == 1 else fill_nan(cells.at(series), 0) for series in predictors
-    ]
+def _design_rows(cells: Cells, predictors: Iterable[np.ndarray]) -> np.ndarray:
+    """(predictors, cells), with 0 for a missing value. A predictor is by time and station, or by time alone."""
+    rows = np.array([series[cells.slot] if series.ndim == 1 else cells.at(series) for series in predictors], np.float32)
+    rows[np.isnan(rows)] = 0
+    return rows
 
 
 def _target_predictors(view: RecordView) -> Iterator[np.ndarray]:

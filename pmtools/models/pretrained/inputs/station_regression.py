@@ -10,7 +10,7 @@ import numpy as np
 from pmtools.models.panels.gaps import changes_over, fill_nan
 from pmtools.models.panels.inputs import Input
 from pmtools.models.panels.network import row_blocks
-from pmtools.models.panels.threads import for_each
+from pmtools.models.panels.threads import for_each, side_by_side
 from pmtools.models.pretrained.inputs.neighbours import Neighbours
 from pmtools.models.pretrained.inputs.record import BLOCK_STATIONS, RecordView
 
@@ -24,10 +24,12 @@ def station_regression_inputs(view: RecordView, neighbours: Neighbours) -> Itera
     pace = view.pace
     leads = pace.station_regression_leads
     changes = [changes_over(view.levels, lag) for lag in pace.short_lags]
+    later_changes = [np.roll(changes_over(view.levels, lead), -lead, axis=0) for lead in leads]
     # The last station is an empty one, which stands for a neighbour that the network lacks.
-    predictors = _by_station([view.departures, *changes])
-    answers = _by_station([np.roll(changes_over(view.levels, lead), -lead, axis=0) for lead in leads])
-    members = np.where(np.isnan(neighbours.correlation), view.width, neighbours.station)[:NEIGHBOUR_COUNT]
+    predictors, answers = side_by_side(_by_station, [[view.departures, *changes], later_changes])
+    members = np.where(
+        np.isnan(neighbours.correlation[:NEIGHBOUR_COUNT]), view.width, neighbours.station[:NEIGHBOUR_COUNT]
+    )
     members = np.vstack([view.station, members]).T
 
     forecasts = np.empty((len(view.cells), len(leads)), np.float32)
