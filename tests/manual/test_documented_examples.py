@@ -79,6 +79,7 @@ def test_the_page_on_fetch():
 
 
 def test_readme_from_top_to_bottom():
-    blocks = shell_blocks("README.md")
-    assert blocks, "the README shows a pipe"
-    sh("set -e\n" + "".join(blocks))
+    from_a_place, for_research = shell_blocks("README.md")
+    # The made-up service's air may call for a warning.
+    assert b"chance of passing" in sh(f"{from_a_place.strip()} || test $? = 3").stdout
+    sh(f"set -e\n{for_research}")

@@ -53,14 +53,17 @@ def test_installed_program_forecasts_and_has_its_manual(fresh, install):
     env = {"PATH": f"{fresh / 'bin'}{os.pathsep}{os.environ['PATH']}"}
     found = subprocess.check_output([fresh / "bin/python", "-c", "import pmtools; print(pmtools.__file__)"], text=True)
     assert found.startswith(str(fresh))
-    # The providers, the standards and the page's template are data files that a build could leave out.
+    # Providers, standards, weights, languages and templates are data files that a build could leave out.
     done = sh(
         """set -e
         pmtools sample --stations 2 --days 20 | pmtools etl | pmtools split --test 20% -o obs.parquet
         pmtools train auto --effort quick --horizon 1..2 obs.parquet | pmtools predict - obs.parquet -o forecast.csv
+        pmtools predict pretrained obs.parquet --latest --now 2022-01-20T07:00 -o latest.csv
+        pmtools bulletin latest.csv --standard cn-2012 --language th -o www/ || test $? = 3
         pmtools report forecast.csv --observations obs.parquet --scale us-2024""",
         env=env,
     )
+    assert "วันนี้" in Path("www/index.html").read_text(encoding="utf-8")
     assert "Baseline RMSE" in done.stdout.decode()
     assert len(list(fresh.glob("share/man/man?/*"))) == len(list(ROOT.glob("man/man?/*")))
 
