@@ -23,7 +23,7 @@ MODELS = {
     "cnn": "neural.networks.Convolutional",
     "rf": "trees.forest.Forest",
     "xgb": "trees.boosting.Boosting",
-    "svr": "svr.SupportVectors",
+    "svr": "svr.model.SupportVectors",
     "anfis": "anfis.model.Anfis",
     "tes": "smoothing.tes.Tes",
     "mlr-tes": "smoothing.hybrids.MlrTes",

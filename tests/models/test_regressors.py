@@ -13,6 +13,7 @@ from pmtools.models.neural.training import Dataset, TrainingSettings, fit_weight
 from pmtools.models.registry import model_class
 from pmtools.models.samples import Samples
 from pmtools.models.settings import make_settings
+from pmtools.models.svr.gaussian import solve_gaussian
 from pmtools.models.trees.boosting import from_xgboost
 from pmtools.models.trees.forest import from_scikit_learn
 
@@ -83,6 +84,16 @@ def test_xgb_matches_xgboost():
         assert_allclose(trees.predict(NEW.x), theirs.predict(NEW.x), rtol=1e-5)
 
 
+def test_a_coarse_trial_chooses_as_well_as_a_full_one(monkeypatch):
+    known = samples(3000)
+    full = model("xgb").fit_samples(known)
+    monkeypatch.setattr("pmtools.models.trees.boosting.COARSE_TRIAL_SAMPLES", 0)
+    coarse = model("xgb").fit_samples(known)
+    assert len(coarse.trees) == 4 * coarse.validation["trees"]
+    assert NEW.rmse(coarse.trees.predict(NEW.x)) < 1.02 * NEW.rmse(full.trees.predict(NEW.x))
+    assert len(model("xgb", trees=5).fit_samples(known).trees) == 5
+
+
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "sigmoid"])
 @pytest.mark.parametrize(("scaling", "gamma"), [("standard", "scale"), ("standard", "auto"), ("range", 0.5)])
 def test_svr_matches_scikit_learn(kernel, scaling, gamma):
@@ -99,6 +110,34 @@ def test_svr_matches_scikit_learn(kernel, scaling, gamma):
     ours = model("svr", kernel=kernel, scaling=scaling, gamma=gamma)
     expected = theirs.predict((NEW.x - low) / width) * unit + offset
     assert_allclose(ours.predict_samples(ours.fit_samples(KNOWN), NEW.x), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "gamma", "cost", "epsilon"),
+    # With one input, most samples are repeats. With the largest epsilon, no sample is a support vector.
+    [(5, 0.2, 1, 0.1), (1, 1, 2, 0), (5, 2, 1, 0.1), (5, 0.2, 1e-4, 0.1), (5, 0.2, 1, 10)],
+)
+def test_the_gaussian_solver_agrees_with_libsvm_to_their_tolerance(inputs, gamma, cost, epsilon):
+    from sklearn.metrics.pairwise import rbf_kernel
+    from sklearn.svm import SVR
+
+    known = samples(2000, inputs)
+    x = (known.x - 10) / 3
+    y = (known.y - 50) / known.y.std()
+    weights, intercept = solve_gaussian(x, y, gamma, cost, epsilon)
+    assert abs(weights.sum()) < 1e-9
+    assert np.abs(weights).max() <= cost
+    theirs = SVR(gamma=gamma, C=cost, epsilon=epsilon).fit(x, y)
+    new = x[:200] + 0.05
+    assert_allclose(rbf_kernel(new, x, gamma) @ weights + intercept, theirs.predict(new), atol=3e-3)
+
+
+def test_svr_gives_one_forecast_by_either_solver(monkeypatch):
+    known = samples(2000)
+    ours = model("svr").fit_samples(known).solution.predict(NEW.x)
+    monkeypatch.setattr("pmtools.models.svr.gaussian.MAX_STEPS_PER_SAMPLE", 0.1)
+    by_libsvm = model("svr").fit_samples(known).solution.predict(NEW.x)
+    assert 0 < np.abs(ours - by_libsvm).max() < 3e-3 * known.y.std()
 
 
 def test_svr_with_no_support_vector_gives_a_constant():

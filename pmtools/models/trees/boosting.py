@@ -1,5 +1,6 @@
 """Gradient-boosted trees, grown by XGBoost."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -15,6 +16,10 @@ from pmtools.parallel import openmp_threads
 
 # On fewer samples, starting threads costs more than they save.
 THREADED_SAMPLES = 10_000
+# For speed, on this many samples each tree of the trial stands for several, and learns at that many times the rate.
+COARSE_TRIAL_SAMPLES = 30_000
+MAX_STRIDE = 4
+MAX_TRIAL_RATE = 0.2
 
 
 class Boosting(TreeModel):
@@ -50,9 +55,16 @@ class Boosting(TreeModel):
         if settings.patience == 0:
             return TreesFit(self._grow(samples, settings.trees), validation=None)
         fitting, validation = samples.hold_out()
-        trial = self._grow_with_early_stopping(fitting, validation)
+        stride = self._stride(fitting)
+        trial = self._grow_with_early_stopping(fitting, validation, stride)
         score = validation.score(trial.predict(validation.x)) | {"trees": len(trial)}
-        return TreesFit(self._grow(samples, len(trial)), score)
+        return TreesFit(self._grow(samples, min(settings.trees, stride * len(trial))), score)
+
+    def _stride(self, fitting: Samples) -> int:
+        """How many trees each tree of the trial stands for."""
+        if len(fitting) < COARSE_TRIAL_SAMPLES:
+            return 1
+        return max(1, min(MAX_STRIDE, int(MAX_TRIAL_RATE / self.settings.rate)))
 
     def _grow(self, samples: Samples, tree_count: int) -> Trees:
         """The loop of `xgboost.train`, without the evaluation that it calls after every tree even if there is none.
@@ -69,16 +81,16 @@ class Boosting(TreeModel):
             booster.update(data, iteration)
         return from_xgboost(booster, parameters["base_score"])
 
-    def _grow_with_early_stopping(self, fitting: Samples, validation: Samples) -> Trees:
+    def _grow_with_early_stopping(self, fitting: Samples, validation: Samples, stride: int) -> Trees:
         import xgboost
 
-        parameters = self._parameters(fitting)
+        parameters = self._parameters(fitting) | {"eta": stride * self.settings.rate}
         booster = xgboost.train(
             parameters,
             xgboost.DMatrix(fitting.x, fitting.y, nthread=parameters["nthread"]),
-            num_boost_round=self.settings.trees,
+            num_boost_round=math.ceil(self.settings.trees / stride),
             evals=[(xgboost.DMatrix(validation.x, validation.y, nthread=parameters["nthread"]), "validation")],
-            early_stopping_rounds=self.settings.patience,
+            early_stopping_rounds=math.ceil(self.settings.patience / stride),
             verbose_eval=False,
         )
         return from_xgboost(booster[: booster.best_iteration + 1], parameters["base_score"])

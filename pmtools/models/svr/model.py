@@ -1,4 +1,4 @@
-"""Support vector regression, solved by libsvm and kept as its support vectors."""
+"""Support vector regression, kept as its support vectors."""
 
 import warnings
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from pmtools.models.protocol import Details, Row
 from pmtools.models.samples import Samples
 from pmtools.models.scaling import Scaler
 from pmtools.models.settings import paper_preset, setting
+from pmtools.models.svr.gaussian import solve_gaussian
 from pmtools.models.tabular import Tabular
 from pmtools.progress import log
 
@@ -160,31 +161,25 @@ class SupportVectors(Tabular[SvrFit]):
 
     def _solve(self, samples: Samples) -> tuple[Solution, bool]:
         """The solution, and whether the solver converged."""
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.svm import SVR
-
         settings = self.settings
         make_scaler = Scaler.standard if settings.scaling == "standard" else Scaler.to_range
         x_scaler = make_scaler(samples.x)
         y_scaler = make_scaler(samples.y)
         x = x_scaler.scale(samples.x)
         kernel = Kernel(settings.kernel, self._gamma(x), settings.degree, self._offset())
+        y = y_scaler.scale(samples.y)
+        epsilon = DEFAULT_EPSILON[settings.scaling] if settings.epsilon is None else settings.epsilon
 
-        solver = SVR(
-            kernel=kernel.name,
-            gamma=kernel.gamma,
-            degree=kernel.degree,
-            coef0=kernel.offset,
-            C=settings.c,
-            epsilon=DEFAULT_EPSILON[settings.scaling] if settings.epsilon is None else settings.epsilon,
-            max_iter=int(min(MAX_WORK / len(x), MAX_ITERATIONS)),
-        )
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            solver.fit(x, y_scaler.scale(samples.y))
-        converged = solver.fit_status_ == 0
+        solved = solve_gaussian(x, y, kernel.gamma, settings.c, epsilon) if kernel.name == "rbf" else None
+        if solved:
+            weights, intercept = solved
+            converged = True
+        else:
+            weights, intercept, converged = _solve_with_libsvm(x, y, kernel, settings.c, epsilon)
 
-        vectors = solver.support_vectors_
-        (weights,) = solver.dual_coef_
+        is_support = weights != 0
+        vectors = x[is_support]
+        weights = weights[is_support]
         if kernel.name == "linear":
             # A weighted sum of dot products is one dot product, with the weighted sum of the vectors.
             vectors = (weights @ vectors).reshape(1, -1)
@@ -195,8 +190,8 @@ class SupportVectors(Tabular[SvrFit]):
             kernel=kernel,
             vectors=vectors,
             weights=weights,
-            intercept=solver.intercept_.item(),
-            support_count=len(solver.support_),
+            intercept=intercept,
+            support_count=int(is_support.sum()),
         )
         return solution, converged
 
@@ -214,3 +209,26 @@ class SupportVectors(Tabular[SvrFit]):
         if self.settings.offset is not None:
             return self.settings.offset
         return 1.0 if self.settings.kernel == "poly" else 0.0
+
+
+def _solve_with_libsvm(
+    x: np.ndarray, y: np.ndarray, kernel: Kernel, cost: float, epsilon: float
+) -> tuple[np.ndarray, float, bool]:
+    """Each sample's weight, the intercept, and whether the solver converged."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import SVR
+
+    solver = SVR(
+        kernel=kernel.name,
+        gamma=kernel.gamma,
+        degree=kernel.degree,
+        coef0=kernel.offset,
+        C=cost,
+        epsilon=epsilon,
+        max_iter=int(min(MAX_WORK / len(x), MAX_ITERATIONS)),
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        solver.fit(x, y)
+    weights = np.zeros(len(y))
+    weights[solver.support_] = solver.dual_coef_[0]
+    return weights, solver.intercept_.item(), solver.fit_status_ == 0
