@@ -7,15 +7,12 @@ FILE is a CSV table whose column x holds the series from t = 0 in steps of 1. Th
 
 import argparse
 import json
-import os
-import subprocess
-import sys
-import time
-from dataclasses import dataclass
+import tempfile
 from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
+from timing import call, figure, peer, print_row, run
 
 from pmtools.features.request import Request
 from pmtools.forecasting.prediction import predict
@@ -29,32 +26,6 @@ INPUT_OFFSETS = [-18, -12, -6, 0]
 STEPS_AHEAD = 6
 TRAINING_SAMPLES = 500
 
-# This runs in the peer's own Python, and prints the fields of a `Run`.
-PEER_SCRIPT = """
-import json, sys, time
-import numpy as np
-from anfis_toolbox import ANFISRegressor
-
-job = json.load(sys.stdin)
-model = ANFISRegressor(n_mfs=2, mf_type="bell", optimizer="hybrid", epochs=job["epochs"], random_state=0)
-x = np.array(job["training_x"])
-y = np.array(job["training_y"])
-wall_start = time.perf_counter()
-cpu_start = time.process_time()
-model.fit(x, y)
-run = {"wall_seconds": time.perf_counter() - wall_start, "cpu_seconds": time.process_time() - cpu_start}
-run["forecast"] = model.predict(np.array(job["check_x"])).ravel().tolist()
-print(json.dumps(run))
-"""
-
-
-@dataclass(frozen=True)
-class Run:
-    wall_seconds: float
-    cpu_seconds: float
-    # For the samples that did not train.
-    forecast: list[float]
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -63,43 +34,32 @@ def main() -> None:
     x = series[TIMES[:, None] + INPUT_OFFSETS]
     y = series[TIMES + STEPS_AHEAD]
 
-    ours = median_run([run_pmtools(x, y) for _ in range(RUNS)])
-    peer = median_run([run_peer(x, y) for _ in range(RUNS)])
-    print("program,wall_seconds,cpu_seconds,check_rmse,times_as_fast_as_peer")
-    for name, run in {"pmtools": ours, "anfis-toolbox": peer}.items():
-        rmse = np.sqrt(np.mean((run.forecast - y[TRAINING_SAMPLES:]) ** 2))
-        speed_up = peer.wall_seconds / run.wall_seconds
-        print(f"{name},{run.wall_seconds:.3f},{run.cpu_seconds:.3f},{rmse:.5f},{speed_up:.1f}")
+    with tempfile.NamedTemporaryFile(suffix=".npz") as samples:
+        np.savez(samples.name, x=x, y=y)
+        theirs = json.loads(run(peer("with_anfis_toolbox", samples.name, TRAINING_SAMPLES, EPOCHS)).output)
+    print_row(
+        "`anfis_mackey_glass.py`",
+        f"{EPOCHS} epochs on Mackey–Glass",
+        result(y, *run_pmtools(x, y)),
+        f"anfis-toolbox: {result(y, theirs['seconds'], theirs['forecast'])}",
+    )
 
 
-def median_run(runs: list[Run]) -> Run:
-    return sorted(runs, key=lambda run: run.wall_seconds)[len(runs) // 2]
+def result(y: np.ndarray, seconds: float, forecast: list[float]) -> str:
+    """The forecast is of the samples that did not train."""
+    rmse = np.sqrt(np.mean((forecast - y[TRAINING_SAMPLES:]) ** 2))
+    return f"{figure(seconds)} s, RMSE {rmse:.4f}"
 
 
-def run_pmtools(x: np.ndarray, y: np.ndarray) -> Run:
+def run_pmtools(x: np.ndarray, y: np.ndarray) -> tuple[float, list[float]]:
     times = [datetime(2000, 1, 1) + timedelta(hours=hour) for hour in range(len(y))]
     inputs = dict(zip("abcd", x.T, strict=True))
     split = ["train"] * TRAINING_SAMPLES + ["test"] * (len(y) - TRAINING_SAMPLES)
     table = pl.DataFrame({"time": times, "pm25": y, **inputs, "split": split})
 
-    wall_start = time.perf_counter()
-    cpu_start = time.process_time()
-    model = train("anfis", table, Request(horizon="0", features=list(inputs)), {"start": "grid", "epochs": EPOCHS})
-    wall_seconds = time.perf_counter() - wall_start
-    cpu_seconds = time.process_time() - cpu_start
-    return Run(wall_seconds, cpu_seconds, predict(model, table)["forecast"].to_list())
-
-
-def run_peer(x: np.ndarray, y: np.ndarray) -> Run:
-    job = {
-        "training_x": x[:TRAINING_SAMPLES].tolist(),
-        "training_y": y[:TRAINING_SAMPLES].tolist(),
-        "check_x": x[TRAINING_SAMPLES:].tolist(),
-        "epochs": EPOCHS,
-    }
-    python = os.environ.get("PEER_PYTHON", sys.executable)
-    printed = subprocess.check_output([python, "-c", PEER_SCRIPT], input=json.dumps(job), text=True)
-    return Run(**json.loads(printed))
+    request = Request(horizon="0", features=list(inputs))
+    fit = call(lambda: train("anfis", table, request, {"start": "grid", "epochs": EPOCHS}), RUNS)
+    return fit.seconds, predict(fit.output, table)["forecast"].to_list()
 
 
 if __name__ == "__main__":

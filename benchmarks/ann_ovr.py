@@ -6,7 +6,6 @@ The task is the next hour's five PM2.5 classes at Dongsi, from memberships, with
 """
 
 import sys
-import time
 import warnings
 from datetime import datetime
 from functools import partial
@@ -18,6 +17,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
+from timing import Run, call, figure, print_row
 
 from pmtools.features.fuzzy.memberships import labelled_rows, learn_memberships
 from pmtools.features.request import Request, resolve
@@ -44,21 +44,20 @@ def main() -> None:
         pipeline = make_pipeline(MinMaxScaler(), OneVsRestClassifier(network))
         return pipeline.fit(fitting.x, fitting.y).predict(test.x)
 
-    programs = {
-        "pmtools": ours,
-        "scikit-learn with the paper's SGD": partial(theirs, solver="sgd", learning_rate_init=0.02, batch_size=32),
-        "scikit-learn with Adam": partial(theirs, solver="adam"),
-        "scikit-learn with L-BFGS": partial(theirs, solver="lbfgs"),
-    }
+    def result(timed: Run) -> str:
+        return f"{figure(timed.seconds)} s, MCC {matthews_corrcoef(test.y, timed.output):.3f}"
+
     # scikit-learn warns whenever it stops at its limit of iterations.
     warnings.simplefilter("ignore")
-    print("program,seconds,mcc")
-    print(f"persistence,0,{matthews_corrcoef(test.y, test.baseline):.3f}")
-    for name, fit_and_predict in programs.items():
-        started = time.perf_counter()
-        classes = fit_and_predict()
-        seconds = time.perf_counter() - started
-        print(f"{name},{seconds:.2f},{matthews_corrcoef(test.y, classes):.3f}")
+    # The paper's SGD, in batches of 32, is far slower than either.
+    fastest = min((call(partial(theirs, solver=solver)) for solver in ("adam", "lbfgs")), key=lambda run: run.seconds)
+    persistence = matthews_corrcoef(test.y, test.baseline)
+    print_row(
+        "`ann_ovr.py`",
+        "Five classes at one station",
+        result(call(ours, 3)),
+        f"`MLPClassifier` at its fastest: {result(fastest)}. Persistence has {persistence:.3f}.",
+    )
 
 
 def model_on_memberships(table: Table) -> OneVsRest:

@@ -10,14 +10,13 @@ the weights that never saw the network, and so has `auto` on two weeks and in a 
 import argparse
 import logging
 import tempfile
-import time
 import tomllib
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import polars as pl
 from scores import HORIZONS, summary, with_truth
-from timing import peer, run
+from timing import call, peer, run
 
 import pmtools
 
@@ -90,9 +89,8 @@ def two_week_windows(rows: pl.DataFrame, cut: datetime) -> dict[str, list[pl.Dat
 
 
 def report(title: str, model: str, settings: dict[str, str], tables: list[pl.DataFrame]) -> None:
-    started = time.perf_counter()
-    forecasts = pl.concat(back_test(model, settings, table) for table in tables)
-    print(f"{title}: {summary(forecasts)}; {time.perf_counter() - started:.0f} s", flush=True)
+    timed = call(lambda: pl.concat(back_test(model, settings, table) for table in tables))
+    print(f"{title}: {summary(timed.output)}; {timed.seconds:.0f} s", flush=True)
 
 
 def back_test(model: str, settings: dict[str, str], table: pl.DataFrame) -> pl.DataFrame:

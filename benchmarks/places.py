@@ -9,14 +9,15 @@ kriging with an exponential variogram that is fitted to the year before. RMSE is
 
 import argparse
 import logging
-import time
 import tomllib
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy.optimize import curve_fit
+from timing import call
 
 import pmtools
 from pmtools.table.geography import distance_km
@@ -47,10 +48,13 @@ def main() -> None:
         if arguments.validate:
             cut, end = cut - YEAR / 3, cut
         rows = rows.filter(TIME.is_between(cut - YEAR, end, closed="left")).drop_nulls("pm25")
-        stations = rows["station"].unique().sort().to_list()
-        started = time.process_time()
-        folds = [one_fold(rows, cut, stations[fold::FOLDS], arguments.model) for fold in range(FOLDS)]
-        report(name, pl.concat(folds), rows.filter(cut <= TIME)["station"].n_unique(), time.process_time() - started)
+        timed = call(partial(all_folds, rows, cut, arguments.model))
+        report(name, timed.output, rows.filter(cut <= TIME)["station"].n_unique(), timed.cpu_seconds)
+
+
+def all_folds(rows: pl.DataFrame, cut: datetime, model_name: str) -> pl.DataFrame:
+    stations = rows["station"].unique().sort().to_list()
+    return pl.concat(one_fold(rows, cut, stations[fold::FOLDS], model_name) for fold in range(FOLDS))
 
 
 def one_fold(rows: pl.DataFrame, cut: datetime, withheld: list[str], model_name: str) -> pl.DataFrame:

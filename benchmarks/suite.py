@@ -1,139 +1,192 @@
-"""Time every command and every model as whole processes, with peak memory, beside the peers.
+"""Time the commands and models beside their peers, and print the Markdown tables of docs/benchmarks.md.
 
-    PEER_PYTHON=/path/to/python python benchmarks/suite.py [--beijing OBSERVATIONS] [--sizes month,beijing,national]
+    PEER_PYTHON=/path/to/python python benchmarks/suite.py FOLDER --data DATA [--parts commands models] [--only rf]
 
-`month` is one synthetic station-month, and `national` is 1,000 synthetic stations by three years (`tenth` is 100).
-Writes CSV. A job that a size cannot do, such as SVR on a million rows, shows as refused.
+FOLDER keeps the inputs between runs. DATA holds beijing.parquet, the 12 raw files under beijing/, and hcmc/.
+The month is one synthetic station-month, the town 10 stations by 90 days, the country 1,000 by 30 days, and the
+national table 1,000 by three years.
 """
 
 import argparse
-import os
+import logging
 import re
 import sys
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
-from timing import peer, run
+from inputs import Inputs
+from network_jobs import Job, network_jobs, table_peers
+from timing import BENCHMARKS, Run, call, figure, median, peer, print_heading, print_row, run
 
 from pmtools.models.registry import MODELS
 
-SAMPLES = {
-    "month": "--stations 1 --days 30",
-    "tenth": "--stations 100 --days 1095",
-    "national": "--stations 1000 --days 1095",
-}
-# job: our flags, the table that it reads, and its peers
+PARTS = ("commands", "national", "network", "models", "single")
+# A job that is quicker than this is run three times, and the median counts.
+REPEAT_BELOW_SECONDS = 1.0
+# A slower command takes just as long from Python.
+CALL_BELOW_SECONDS = 10
+# Our flags: the table that they read, the peers' name for the job, and the peers that have it.
 FILTERS = {
-    "etl": ("etl", "obs", ("pandas", "duckdb")),
-    "daily": ("etl --every 1d", "obs", ("pandas", "duckdb")),
-    "split": ("split --test 20%", "obs", ("pandas", "duckdb")),
-    "lagfeat": ("lagfeat --lags 1..3 --rolling 24", "obs", ("pandas", "duckdb")),
-    "fuzzify": ("fuzzify --columns pm25,pm10,co", "obs", ("pandas",)),
-    "predict": ("predict mlr.model --all", "obs", ()),
-    "evaluate": ("evaluate --split all", "forecast", ("pandas", "duckdb")),
+    "etl": ("obs", "etl", ("pandas", "DuckDB")),
+    "etl --every 1d": ("obs", "daily", ("pandas", "DuckDB")),
+    "split --test 20%": ("obs", "split", ("pandas", "DuckDB")),
+    "lagfeat --lags 1..3 --rolling 24": ("obs", "lagfeat", ("pandas", "DuckDB")),
+    "fuzzify --columns pm25,pm10,co": ("obs", "fuzzify", ("pandas",)),
+    "describe": ("obs", "describe", ("pandas", "DuckDB")),
+    "predict small.model --all": ("obs", "", ()),
+    "evaluate --split all": ("forecast", "evaluate", ("pandas", "DuckDB")),
 }
-OTHERS = {
-    "describe": "describe obs.parquet -o out.csv",
-    "aqi": "aqi --standard us-2024 obs.parquet -o out.parquet",
-    "select": "select --pearson obs.parquet -o out.parquet",
-    "cluster": "cluster -k 3 obs.parquet -o out.parquet",
-    "compare": "compare mlr xgb obs.parquet -o out.csv",
-    "inspect": "inspect mlr.model",
-    "explain": "explain mlr.model obs.parquet",
-    "plot": "plot forecast forecast.parquet -o out.png",
-    "report": "report forecast.parquet -o out.html",
-}
-MODEL_PEERS = ("mlr", "rf", "xgb", "svr", "ann", "ann-ovr", "arima", "tes")
-# The papers made these for daily data, and they are timed on it where the record is long enough.
+AUTO = ("train auto --horizon 1..24 obs.parquet -o auto.model", "predict auto.model obs.parquet -o out.parquet")
+OTHERS = (
+    "--help",
+    "inspect small.model",
+    "explain small.model obs.parquet",
+    "select --pearson obs.parquet -o out.parquet",
+    "cluster -k 3 obs.parquet -o out.parquet",
+    "report forecast.parquet -o out.html",
+    "plot forecast forecast.parquet -o out.png",
+    "compare mlr xgb obs.parquet -o out.csv",
+)
+TRAINING_PEERS = ("mlr", "rf", "xgb", "svr", "ann", "ann-ovr", "arima", "tes")
+# statsforecast cannot forecast from every origin without a loop of its own; see arima_origins.py.
+FORECASTING_PEERS = ("mlr", "rf", "xgb", "svr", "ann", "ann-ovr")
+# The papers made these for daily data.
 DAILY_MODELS = ("ffbp", "grnn", "svr", "anfis", "ann-tes", "mlr-tes")
-
-Job = tuple[str, str, str, dict[str, str]]
-
-
-def filter_jobs(large: bool) -> Iterator[Job]:
-    for job, (flags, table, peers) in FILTERS.items():
-        for suffix in ("parquet", "csv"):
-            source, output = f"{table}.{suffix}", f"out.{suffix}"
-            # pandas needs more memory than many machines have for the largest table.
-            usable = [name for name in peers if not (large and name == "pandas")]
-            lines = {name: peer(f"with_{name}", job, source, output) for name in usable}
-            yield job, f"{suffix} file", f"pmtools {flags} {source} -o {output}", lines
-            yield job, f"{suffix} pipe", f"cat {source} | pmtools {flags} | cat > /dev/null", {}
+SINGLE_JOBS = (
+    "etl_beijing.py {data}/beijing",
+    "ann_ovr.py {data}/beijing.parquet",
+    "grnn_search.py",
+    "ffbp_search.py",
+    "arima_origins.py {data}/beijing",
+    f"anfis_mackey_glass.py {BENCHMARKS.parent}/tests/oracles/mackey_glass.csv",
+    "six_models.py {data}/hcmc",
+)
 
 
-def model_jobs(size: str, large: bool) -> Iterator[Job]:
-    for name in ("auto", "persistence") if large else MODELS:
-        daily = size == "beijing" and name in DAILY_MODELS
-        table, route = ("daily.parquet", "daily parquet file") if daily else ("obs.parquet", "parquet file")
-        flags = "--horizon 1..24" if name == "auto" else ""
-        theirs = {"python": peer("with_models", "train", name, table, "peer.model")} if name in MODEL_PEERS else {}
-        yield f"train {name}", route, f"pmtools train {name} {flags} {table} -o {name}.model", theirs
-        theirs = {"python": peer("with_models", "predict", name, table, "peer.model out.parquet")} if theirs else {}
-        # statsforecast cannot forecast from every origin without a loop of its own; see arima_origins.py.
-        theirs = {} if name in ("arima", "tes") else theirs
-        yield f"predict {name}", route, f"pmtools predict {name}.model {table} -o out.parquet", theirs
+@dataclass(frozen=True)
+class Suite:
+    inputs: Inputs
+    # Whether a row with this name is wanted.
+    is_wanted: Callable[[str], object]
+    # Give processor time, which a busy machine changes less.
+    cpu: bool
+
+    def commands(self) -> None:
+        print_heading("Job", "Month: ours / pandas / DuckDB", "Beijing, Parquet", "Beijing, CSV")
+        columns = [("month", "parquet"), ("beijing", "parquet"), ("beijing", "csv")]
+        for flags in filter(self.is_wanted, FILTERS):
+            cells = [self.cell(*self.filter_runs(flags, size, suffix)) for size, suffix in columns]
+            print_row(short(flags), *cells)
+        for flags in filter(self.is_wanted, AUTO):
+            cells = [self.cell(self.measure(size, f"pmtools {flags}")) for size in ("month", "beijing")]
+            print_row(short(flags), *cells, "")
+
+        print_heading("On Beijing", "Seconds")
+        imports = f"{sys.executable} -c 'import typer, polars, numpy'"
+        print_row("Importing typer, polars and numpy", self.cell(self.measure("beijing", imports)))
+        for flags in filter(self.is_wanted, OTHERS):
+            # With a cache, `compare` would resume.
+            line = f"rm -rf cache; XDG_CACHE_HOME=$PWD/cache pmtools {flags}"
+            print_row(short(flags), self.cell(self.measure("beijing", line)))
+
+    def national(self, size: str) -> None:
+        print_heading("Job", f"{size.title()}, Parquet: ours / DuckDB", "Our peak, GB")
+        for flags in filter(self.is_wanted, [*FILTERS, *AUTO]):
+            if flags in FILTERS:
+                # pandas needs more memory than many machines have for this table.
+                runs = self.filter_runs(flags, size, "parquet", without="pandas")
+            else:
+                runs = [self.measure(size, f"pmtools {flags}")]
+            print_row(short(flags), self.cell(*runs), f"{runs[0].megabytes / 1024:.1f}")
+
+    def network(self) -> None:
+        print_heading("Job", "Town: command / Python", "Peers", "Country: command / Python", "Peers", "Peers' names")
+        for town, country in zip(network_jobs(), network_jobs(), strict=True):
+            if self.is_wanted(town.name):
+                cells = [*self.network_cells(town, "town"), *self.network_cells(country, "country")]
+                print_row(town.name, *cells, " / ".join(town.peers))
+
+    def network_cells(self, job: Job, size: str) -> list[str]:
+        ours = [self.measure(size, job.line)]
+        if job.function and ours[0].seconds < CALL_BELOW_SECONDS:
+            ours.append(repeated_if_quick(lambda: call(job.function)))
+        return [self.cell(*ours), self.cell(*(self.measure(size, line) for line in job.peers.values()))]
+
+    def models(self) -> None:
+        print_heading("Model", "Train", "Peer", "Predict", "Peer")
+        for name in filter(self.is_wanted, MODELS):
+            if name in ("auto", "pretrained"):
+                continue
+            table = "daily.parquet" if name in DAILY_MODELS else "obs.parquet"
+            lines = [
+                f"pmtools train {name} {table} -o out.model",
+                peer("with_models", "train", name, table, "peer.model") if name in TRAINING_PEERS else None,
+                f"pmtools predict out.model {table} -o out.parquet",
+                peer("with_models", "predict", name, table, "peer.model out.parquet")
+                if name in FORECASTING_PEERS
+                else None,
+            ]
+            cells = [self.cell(self.measure("beijing", line)) if line else "" for line in lines]
+            print_row(f"`{name}` *" if name in DAILY_MODELS else f"`{name}`", *cells)
+
+    def single(self) -> None:
+        print_heading("Script in `benchmarks/`", "Job", "Ours", "Peer")
+        for job in filter(self.is_wanted, SINGLE_JOBS):
+            printed = run(f"{sys.executable} {BENCHMARKS}/{job.format(data=self.inputs.data)}").output
+            print(printed, end="", flush=True)
+
+    def filter_runs(self, flags: str, size: str, suffix: str, without: str = "") -> list[Run]:
+        """Ours, and then each peer's, from a file to a file."""
+        table, job, names = FILTERS[flags]
+        source = f"{table}.{suffix}"
+        output = f"out.{suffix}"
+        peers = table_peers(job, source, output)
+        lines = [f"pmtools {flags} {source} -o {output}", *(peers[name] for name in names if name != without)]
+        return [self.measure(size, line) for line in lines]
+
+    def measure(self, size: str, line: str) -> Run:
+        self.inputs.enter(size)
+        self.inputs.make_for(line)
+        return repeated_if_quick(lambda: run(line))
+
+    def cell(self, *runs: Run) -> str:
+        return " / ".join(figure(each.cpu_seconds if self.cpu else each.seconds) for each in runs)
 
 
-def jobs(size: str, large: bool) -> Iterator[Job]:
-    if size == "month":
-        yield "--help", "", "pmtools --help", {}
-        yield "imports", "", f"{sys.executable} -c 'import typer, polars, numpy'", {}
-    if size in SAMPLES:
-        yield "sample", "parquet file", f"pmtools sample {SAMPLES[size]} -o out.parquet", {}
-    yield from filter_jobs(large)
-    for job, flags in OTHERS.items() if not large else ():
-        theirs = {"pandas": peer("with_pandas", job, "obs.parquet out.csv")} if job == "describe" else {}
-        yield job, "parquet file", f"XDG_CACHE_HOME=$(mktemp -dp .) pmtools {flags}", theirs
-    yield from model_jobs(size, large)
-    if size == "beijing":
-        line = "pmtools train auto --horizon 1..24 --effort quick obs.parquet -o"
-        yield "one training", "parquet file", f"{line} one.model", {}
-        yield "two trainings at once", "parquet file", f"{line} one.model & {line} two.model && wait $!", {}
+def repeated_if_quick(timer: Callable[[], Run]) -> Run:
+    first = timer()
+    if first.seconds >= REPEAT_BELOW_SECONDS:
+        return first
+    return median([first, timer(), timer()])
 
 
-def prepare(size: str, beijing: Path | None, with_csv: bool) -> None:
-    source = f"cat '{beijing}'" if size == "beijing" else f"pmtools sample {SAMPLES[size]} --to parquet"
-    run(f"{source} | pmtools split --test 20% -o obs.parquet")
-    run("pmtools sample --stations 2 | pmtools train mlr --features pm25,pm10,co,ws,temp -o mlr.model")
-    run("pmtools predict mlr.model obs.parquet --all -o forecast.parquet")
-    if size == "beijing":
-        run("pmtools etl --every 1d obs.parquet -o daily.parquet")
-    if with_csv:
-        run("pmtools split obs.parquet -o obs.csv; pmtools predict mlr.model obs.parquet --all -o forecast.csv")
-
-
-def measure(line: str) -> str:
-    try:
-        result = run(line)
-    except RuntimeError as refusal:
-        if "pmtools: " not in str(refusal):
-            raise
-        return "refused,"
-    result = run(line, 3) if result.seconds < 0.8 else result
-    return f"{result.seconds:.2f},{result.megabytes:.0f}"
+def short(flags: str) -> str:
+    """A job's name: its command, with what tells it from the others."""
+    for kept in ("etl --every 1d", "train auto", "predict auto", "compare mlr xgb"):
+        if flags.startswith(kept):
+            return f"`{kept}`"
+    return f"`{flags.split()[0]}`"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--beijing", type=Path, help="the Beijing files as one observation table")
-    parser.add_argument("--sizes", default="month,beijing,national")
-    parser.add_argument("--only", default="", help="a regular expression that 'job,route' must match")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=[*PARTS, "tenth"], default=PARTS, help="tenth: 100 stations")
+    parser.add_argument("--only", default="", help="a regular expression that a job must match")
+    parser.add_argument("--cpu", action="store_true", help="give processor time")
     arguments = parser.parse_args()
-    sizes, beijing = arguments.sizes.split(","), arguments.beijing and arguments.beijing.resolve()
-    if "beijing" in sizes and not beijing:
-        parser.error("give --beijing, or leave that size out")
-    print("size,job,route,program,seconds,megabytes")
-    for size in sizes:
-        with tempfile.TemporaryDirectory() as scratch:
-            os.chdir(scratch)
-            chosen = [
-                job for job in jobs(size, size in ("tenth", "national")) if re.search(arguments.only, ",".join(job[:2]))
-            ]
-            prepare(size, beijing, any("csv" in route for _, route, _, _ in chosen))
-            for job, route, ours, theirs in chosen:
-                for program, line in {"pmtools": ours, **theirs}.items():
-                    print(size, job, route, program, measure(line), sep=",", flush=True)
+    if not arguments.data and {"commands", "models", "single"}.intersection(arguments.parts):
+        parser.error("commands, models and single need --data")
+    logging.disable(logging.WARNING)
+    inputs = Inputs(arguments.folder.resolve(), arguments.data and arguments.data.resolve())
+    suite = Suite(inputs, re.compile(arguments.only).search, arguments.cpu)
+    for part in arguments.parts:
+        if part in ("national", "tenth"):
+            suite.national(part)
+        else:
+            getattr(suite, part)()
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ python benchmarks/targets.py OBSERVATIONS [--skill]
 The table needs `split`, and the columns pm25, pm10, o3 and no2.
 """
 
-import resource
 import sys
 import tempfile
 from pathlib import Path
@@ -15,14 +14,6 @@ from timing import run
 
 TARGETS = ["pm25", "pm10", "o3", "no2"]
 SCORED_HORIZONS = [1, 3, 6, 12, 24]
-
-
-def timed(line: str) -> tuple[float, float]:
-    """Seconds on the clock, and of the processor."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds = run(line).seconds
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return seconds, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def commands(observations: str, targets: list[str], stem: Path) -> dict[str, str]:
@@ -46,7 +37,9 @@ def main(observations: str, with_skill: bool, folder: Path) -> None:
     four = commands(observations, TARGETS, folder / "four")
     print("command,one s,four s,ratio,one CPU s,four CPU s,CPU ratio")
     for name in one:
-        pairs = zip(timed(one[name]), timed(four[name]), strict=True)
+        of_one = run(one[name])
+        of_four = run(four[name])
+        pairs = [(of_one.seconds, of_four.seconds), (of_one.cpu_seconds, of_four.cpu_seconds)]
         print(name, *(f"{alone:.1f},{together:.1f},{together / alone:.2f}" for alone, together in pairs), sep=",")
     if not with_skill:
         return

@@ -1,39 +1,88 @@
-"""Run a whole process and measure it."""
+"""The one timer of all benchmarks: for whole processes, and for calls within this one. The peers import it too."""
 
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 PEER_PYTHON = os.environ.get("PEER_PYTHON", sys.executable)
-PEERS = Path(__file__).with_name("peers")
+BENCHMARKS = Path(__file__).resolve().parent
+PEERS = BENCHMARKS / "peers"
 _ENVIRONMENT = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Run:
     seconds: float
-    # The largest resident size of any one process, in MB.
-    megabytes: float
-    output: str
+    cpu_seconds: float
+    # What the process printed, or what the call returned.
+    output: Any
+    # The largest resident size of any one process, in MB. A call has none of its own.
+    megabytes: float | None = None
 
 
 def run(line: str, repeats: int = 1) -> Run:
     """The median run of a bash line."""
-    runs = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        # GNU time starts the line afresh, so this process's own memory is not counted.
-        command = ["/usr/bin/time", "-f", "%M", "bash", "-o", "pipefail", "-c", line]
-        done = subprocess.run(command, capture_output=True, text=True, env=_ENVIRONMENT)
-        if done.returncode:
-            raise RuntimeError(f"{line}\n{done.stderr}")
-        runs.append(Run(time.perf_counter() - started, int(done.stderr.split()[-1]) / 1024, done.stdout))
-    return sorted(runs)[len(runs) // 2]
+    return median([_run_once(line) for _ in range(repeats)])
+
+
+def in_turns(lines: list[str], repeats: int) -> list[Run]:
+    """The median run of each line. They take turns, so that a busy spell slows them all."""
+    rounds = [[_run_once(line) for line in lines] for _ in range(repeats)]
+    return [median(list(runs)) for runs in zip(*rounds, strict=True)]
+
+
+def call(function: Callable[[], Any], repeats: int = 1) -> Run:
+    """The median call of a function."""
+    return median([_call_once(function) for _ in range(repeats)])
+
+
+def median(runs: list[Run]) -> Run:
+    return sorted(runs, key=lambda each: each.seconds)[len(runs) // 2]
 
 
 def peer(script: str, *arguments: object) -> str:
     """The line that runs one of the scripts in peers/."""
-    return " ".join(map(str, [PEER_PYTHON, PEERS / f"{script}.py", *arguments]))
+    return " ".join(map(str, [f"PYTHONPATH={BENCHMARKS}", PEER_PYTHON, PEERS / f"{script}.py", *arguments]))
+
+
+def figure(seconds: float) -> str:
+    """With no more digits than a rerun repeats."""
+    if seconds < 2:
+        return f"{seconds:.2f}"
+    if seconds < 20:
+        return f"{seconds:.1f}"
+    return f"{seconds:.0f}"
+
+
+def print_row(*cells: object) -> None:
+    """A row of a Markdown table."""
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_heading(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def _run_once(line: str) -> Run:
+    # GNU time starts the line afresh, so this process's own memory is not counted.
+    command = ["/usr/bin/time", "-f", "%U %S %M", "bash", "-o", "pipefail", "-c", line]
+    timed = _call_once(lambda: subprocess.run(command, capture_output=True, text=True, env=_ENVIRONMENT))
+    done = timed.output
+    if done.returncode:
+        raise RuntimeError(f"{line}\n{done.stderr}")
+    user, system, kilobytes = map(float, done.stderr.split()[-3:])
+    return Run(timed.seconds, user + system, done.stdout, kilobytes / 1024)
+
+
+def _call_once(function: Callable[[], Any]) -> Run:
+    wall_start = time.perf_counter()
+    cpu_start = time.process_time()
+    output = function()
+    return Run(time.perf_counter() - wall_start, time.process_time() - cpu_start, output)

@@ -4,12 +4,12 @@ with_mlforecast.py train TABLE MODEL | latest TABLE MODEL | backtest TABLE MODEL
 """
 
 import sys
-import time
 
 import pandas as pd
 from lightgbm import LGBMRegressor
 from mlforecast import MLForecast
 from mlforecast.lag_transforms import RollingMean, RollingStd
+from timing import call
 
 HORIZONS, SCORED = 24, (1, 3, 6, 12, 24)
 KEYS = ["unique_id", "ds"]
@@ -59,10 +59,7 @@ def latest(table, model):
 def hourly(table, model):
     """Seconds per call of predict, as when it is called for each hour in turn."""
     forecaster, rows = MLForecast.load(model), prepared(table).groupby("unique_id").tail(200)
-    started = time.perf_counter()
-    for _ in range(30):
-        issue(forecaster, rows)
-    print((time.perf_counter() - started) / 30)
+    print(call(lambda: issue(forecaster, rows), 30).seconds)
 
 
 def backtest(table, model, output):

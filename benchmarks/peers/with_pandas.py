@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+from us_aqi import KNOTS, POLLUTANTS
 
 
 def etl(rows):
@@ -55,8 +56,28 @@ def fuzzify(rows):
     return rows
 
 
-def describe(rows):
-    return rows.drop(columns="time").groupby("station").describe().stack(0).reset_index()
+def describe(rows, *periods):
+    """`describe()` itself loops over the groups, and takes far longer with many stations."""
+    groups = rows.select_dtypes("number").drop(columns=["lat", "lon"], errors="ignore")
+    groups = groups.groupby([rows["station"], *periods])
+    statistics = {name: groups.agg(name) for name in ("count", "mean", "std", "min", "median", "max")}
+    statistics["p95"] = groups.quantile(0.95)
+    return pd.DataFrame({name: values.stack() for name, values in statistics.items()}).reset_index()
+
+
+def describe_months(rows):
+    return describe(rows, rows["time"].dt.month)
+
+
+def aqi(rows):
+    indices = {}
+    for name, (hours, factor, limits) in POLLUTANTS.items():
+        means = rows.groupby("station").rolling(f"{hours}h", on="time", min_periods=round(0.75 * hours))[name].mean()
+        indices[name] = np.interp(means * factor, limits, KNOTS).round()
+    indices = pd.DataFrame(indices)
+    index = indices.max(axis=1)
+    classes = pd.cut(index, KNOTS, labels=False, include_lowest=True)
+    return rows.assign(aqi=index, aqi_class=classes, aqi_pollutant=indices.fillna(-1).idxmax(axis=1))
 
 
 def evaluate(rows):
