@@ -1,4 +1,17 @@
-"""What every model implements. To add one, subclass `Model` or `Tabular` and name it in the registry."""
+"""What every model implements. To add one, subclass `Model` or `Tabular` and name it in the registry.
+
+A subclass of `Model` works with these:
+
+- The rows: a `Table` is sorted by station and time, with a row for every step. `table.spans` gives each station's rows.
+- Inputs: `matrix(table, ["pm25", "pm25:lag1h"])`, from `features.derive`. Name lags this way, since shifting an array
+  would cross from one station into the next.
+- Gaps: `filled(values, table, fallback)`, and `missing(names, gaps)` for the forecast's `reason`, from `models.filling`.
+- The answers to learn: `self.task.answers(training, horizon)`.
+- What `predict` reads: `self.needs_columns(names)`.
+- Guidance: set `takes_guidance`, read `self.guidance`, and name the variables in `Needs.guidance`.
+- Refusing a task: override `accept`. A model that reads the target itself calls `refuse_estimates` there, since at
+  horizon 0 the target is the answer.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
@@ -18,6 +31,7 @@ from pmtools.table.guidance import Guidance
 
 # All that a fit has learnt. It is a dataclass of numpy arrays, numbers, text, lists, dicts and other such
 # dataclasses, because it is saved field by field: renaming a field changes the model file's format.
+# A plain `float` field cannot hold NaN.
 State = TypeVar("State")
 # The model card's tables by title, and one row of such a table.
 Row = dict[str, Any]

@@ -28,7 +28,7 @@ WORKFLOWS = shell_blocks("docs/workflows.md")
 
 @pytest.fixture(scope="module")
 def prepared(tmp_path_factory):
-    """The files that examples may take for granted, as docs/workflows.md lists them."""
+    """The files that examples may take for granted."""
     folder, hours = tmp_path_factory.mktemp("prepared"), sample(3, 12)
     (folder / "raw").mkdir()
     for (station,), rows in hours.group_by("station"):

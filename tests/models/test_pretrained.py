@@ -107,7 +107,7 @@ def test_the_card_credits_each_data_set_and_ends_before_its_cut():
     manifest = tomllib.loads(MANIFEST.read_text(encoding="utf-8"))
     learnt_from = {row["data"]: row for row in card["details"]["pretrained on"]}
     assert learnt_from.keys() == manifest.keys()
-    page = (MANIFEST.parents[2] / "docs/pretrained.md").read_text(encoding="utf-8")
+    page = (MANIFEST.parents[2] / "docs/auto.md").read_text(encoding="utf-8")
     for name, row in learnt_from.items():
         assert row["from"] < row["to"] < str(manifest[name]["cut"])
         assert row["credit"] == manifest[name]["credit"] and row["credit"] in page and row["to"][:10] in page
