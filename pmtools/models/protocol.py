@@ -5,7 +5,7 @@ A subclass of `Model` works with these:
 - The rows: a `Table` is sorted by station and time, with a row for every step. `table.spans` gives each station's rows.
 - Inputs: `matrix(table, ["pm25", "pm25:lag1h"])`, from `features.derive`. Name lags this way, since shifting an array
   would cross from one station into the next.
-- Gaps: `filled(values, table, fallback)`, and `missing(names, gaps)` for the forecast's `reason`, from `models.filling`.
+- Gaps: `filled(values, table, fallback)`, and `missing(names, gaps)` for the `reason`, from `models.filling`.
 - The answers to learn: `self.task.answers(training, horizon)`.
 - What `predict` reads: `self.needs_columns(names)`.
 - Guidance: set `takes_guidance`, read `self.guidance`, and name the variables in `Needs.guidance`.
