@@ -16,7 +16,7 @@ Rows = Literal["hours", "days"]
 
 @dataclass(frozen=True)
 class Breakpoints:
-    """docs/aqi.md describes each field, as a key in TOML. Here, all concentrations are in µg/m³."""
+    """Each field is a key in TOML: see docs/aqi.md and standards.toml. Here, all concentrations are in µg/m³."""
 
     pollutant: str
     # The top of each class but the open-ended one.

@@ -47,7 +47,7 @@ class Band:
 
 @dataclass(frozen=True)
 class Standard:
-    """An air-quality index. docs/aqi.md describes each field, as a key of the TOML table that it is read from."""
+    """An air-quality index. Each field is a key in TOML: see docs/aqi.md and standards.toml."""
 
     name: str
     # For hours and for days. A pollutant's first is its main one.

@@ -355,7 +355,8 @@ def test_doubtful_values_go_only_when_asked(etl):
 
 
 def documented():
-    return (Path(__file__).parents[2] / "docs/providers.md").read_text(encoding="utf-8")
+    docs = Path(__file__).parents[2] / "docs"
+    return "".join((docs / page).read_text(encoding="utf-8") for page in ("providers.md", "your-data.md"))
 
 
 def test_the_documented_description_reads_its_feed(etl, rows):

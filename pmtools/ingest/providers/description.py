@@ -43,12 +43,12 @@ class Variable:
 
 @dataclass(frozen=True, eq=False)
 class Provider:
-    """One format of one provider. The fields are the keys of its TOML file, which docs/providers.md explains."""
+    """One format of one provider. The fields are the keys of its TOML file, which docs/your-data.md explains."""
 
     name: str = ""
     title: str = ""
 
-    # How a file is recognised.
+    # How a file is recognised. A name with * or [0-9] is a glob over the lower-case letters and digits of a header.
     detect: list[list[str]] = field(default_factory=list)
     detect_text: str = ""
     detect_name: str = ""
@@ -56,6 +56,7 @@ class Provider:
     # Columns.
     header: list[str] = field(default_factory=list)
     layout: str = ""
+    # In a long file, a measurement's entries are the cells of the `variable` column.
     columns: dict[str, list[str]] = field(default_factory=dict)
     rename: dict[str, str] = field(default_factory=dict)
     others: bool = True
@@ -70,25 +71,31 @@ class Provider:
     station_from_name: str = ""
     station_pattern: str = ""
     station_columns: str = ""
+    # Whether the monitors are the EEA's sampling points, whose stations its metadata file gives.
     sampling_points: bool = False
 
     # Time.
+    # As --clock, or "solar", which goes by each row's longitude in bands of 15°.
     clock: str = ""
     zone: str = ""
     zones: dict[str, str] = field(default_factory=dict)
     stamp: str = ""
+    # Whether `stamp` holds only for hours, and daily rows have their own date.
     dated_days: bool = False
+    # Whether an archive may hold these stamps an hour late. --update then refuses one that seems to.
     once_read_as_starts: bool = False
     ending: list[str] = field(default_factory=list)
     date_order: str = ""
     date_prefix: str = ""
     daily: str = ""
+    # A pattern for the `duration` of hourly rows. A row that is neither this nor `daily` is measured by its `end`.
     hourly: str = ""
     every: str = ""
 
     # Values.
     decimal: str = ""
     units: dict[str, str] = field(default_factory=dict)
+    # As `units`, but with a warning, since the download may have been made in others.
     likely_units: dict[str, str] = field(default_factory=dict)
     forced_units: dict[str, str] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
@@ -101,6 +108,7 @@ class Provider:
     repeats: str = ""
     weather: bool = False
     index: bool = False
+    # For `epa_cf1` or `epa_atm`, a pattern for the PM2.5 headers that it corrects, in lower-case letters and digits.
     corrections: dict[str, str] = field(default_factory=dict)
 
     @cached_property

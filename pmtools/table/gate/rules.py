@@ -1,7 +1,7 @@
 """The rules that call a reading suspect. Each gives positions in a line of readings.
 
 A rule reads only the reading itself, those before it, and the neighbours' at the same time. So a reading has the same
-verdict in a live feed as it has afterwards. docs/trust.md gives how often each rule fires on real networks.
+verdict in a live feed as it has afterwards. docs/trust.md says how often the rules fire on real networks.
 """
 
 from collections.abc import Callable

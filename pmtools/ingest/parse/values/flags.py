@@ -114,5 +114,5 @@ def report_unknown_flags(flags: pl.Series, provider: Provider, context: FileCont
     if unknown:
         context.warn_of_header(
             f"the flags {listing(map(repr, unknown))} in '{flags.name}' are not known, so their values were kept; "
-            "if some mean invalid, list them under `invalid` in a description (docs/providers.md)"
+            "if some mean invalid, list them under `invalid` in a description (docs/your-data.md)"
         )
