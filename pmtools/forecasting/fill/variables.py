@@ -102,6 +102,11 @@ def estimates_of(named_job: tuple[str, Job]) -> np.ndarray:
     if name == "rh":
         high = MAX_HUMIDITY
     within: np.ndarray = estimate_gaps(job, name).clip(low, high)
+    readings = job.training.values[job.training.is_known]
+    if (readings == readings.round()).all():
+        # The median of whole numbers is one.
+        lower, middle, upper = within[0], within[1].round(), within[2]
+        return np.stack([np.minimum(lower, middle), middle, np.maximum(upper, middle)])
     return within
 
 

@@ -12,7 +12,7 @@ from pmtools.models.panels.gaps import fill_nan, mean_of_stations, row_means
 from pmtools.spatial.kriging import Weights, krige_each_time
 from pmtools.spatial.nearest import nearest_others
 
-MAX_NEIGHBOURS = 24
+MAX_NEIGHBOURS = 36
 # They are chosen from this many of the nearest stations.
 CANDIDATES = 48
 # Another variable's level around a station is its mean over this many of them.

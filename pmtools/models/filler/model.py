@@ -6,11 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from pmtools.models.filler.adjusting import Adjuster
 from pmtools.models.filler.companions import Companions, learn_companions
 from pmtools.models.filler.first_guess import NEVER, FirstGuess, first_guess
 from pmtools.models.filler.hiding import Gaps
 from pmtools.models.filler.inputs import Cases, GapView
 from pmtools.models.filler.record import Record, Scale
+from pmtools.models.filler.regression import Regression
 from pmtools.parallel import parallel_map
 
 # The effort follows the number of gaps, within these bounds on the examples that one network learns from.
@@ -55,35 +57,49 @@ def estimate_gaps(job: Job, name: str) -> np.ndarray:
     job = replace(job, record=replace(job.record, values=scale.scaled(job.record.values)), training=training)
     companions = learn_companions(training, job.places)
 
+    regression = Regression.of(first_guess(training, companions, job.both_sides))
+
     wanted = max(MIN_EXAMPLES, EXAMPLES_PER_GAP * int(Gaps.of(training).of_values.sum()))
     examples = min(wanted, MAX_EXAMPLES, MAX_EXAMPLES_PER_READING * int(training.is_known.sum()))
     networks = MAX_NETWORKS if examples == MAX_EXAMPLES else 1
-    one_network = partial(_estimate_once, job, scale, companions, examples)
+    one_network = partial(_estimate_once, job, scale, companions, regression, examples)
     estimates = parallel_map(one_network, range(networks), name, networks, examples * SECONDS_PER_EXAMPLE)
     mean: np.ndarray = np.mean(list(estimates), axis=0)
     return mean
 
 
-def _estimate_once(job: Job, scale: Scale, companions: Companions, examples: int, number: int) -> np.ndarray:
+def _estimate_once(
+    job: Job, scale: Scale, companions: Companions, regression: Regression, examples: int, number: int
+) -> np.ndarray:
     from pmtools.models.filler.network import train_corrector
 
     rng = np.random.default_rng([job.seed, number])
-    cases, answers = _examples(job, companions, examples, rng)
-    network = train_corrector(cases, answers, scale.slope(cases.guess, cases.station), len(job.places), rng)
+    cases, answers = _examples(job, companions, regression, examples, rng)
+    weights = scale.slope(cases.guess, cases.station)
+    weights /= weights.mean()
+    adjuster = Adjuster.of(cases, answers, weights)
+    # In units of each kind's typical error, or the long gaps would drown the short ones.
+    errors = (answers - adjuster.estimate(cases)) / adjuster.typical_errors[cases.kind]
+    network = train_corrector(cases, errors, weights, len(job.places), rng)
     del cases
 
     record = job.record
     first = first_guess(record, companions, job.both_sides)
     estimates = np.full((3, *record.values.shape), np.nan, np.float32)
-    for view in _views(record, companions, first, record.has_row & _can_be_filled(record, first)):
-        estimates[:, view.station, view.times] = scale.restored(network.quantiles(view.cases()), view.station).T
+    for view in _views(record, companions, regression, first, record.has_row & _can_be_filled(record, first)):
+        cases = view.cases()
+        quantiles = adjuster.estimate(cases) + adjuster.typical_errors[cases.kind] * network.quantiles(cases).T
+        estimates[:, view.station, view.times] = scale.restored(quantiles, view.station)
     return estimates
 
 
-def _examples(job: Job, companions: Companions, count: int, rng: np.random.Generator) -> tuple[Cases, np.ndarray]:
+def _examples(
+    job: Job, companions: Companions, regression: Regression, count: int, rng: np.random.Generator
+) -> tuple[Cases, np.ndarray]:
     """About this many hidden readings: what the network sees of each, and its true value."""
     training = job.training
-    gaps = Gaps.of(training)
+    # From the past alone, even the pattern of later gaps must not count.
+    gaps = Gaps.of(job.record if job.both_sides else training)
     station_count, time_count = training.values.shape
     length = min(time_count, max(MIN_STRETCH_STEPS, STRETCH_CELLS // station_count))
     has_readings = np.flatnonzero(training.is_known.any(axis=0))
@@ -93,9 +109,11 @@ def _examples(job: Job, companions: Companions, count: int, rng: np.random.Gener
     for pattern in range(MAX_PATTERNS):
         start = np.clip(rng.choice(has_readings) - length // 2, 0, time_count - length)
         stretch = training.at_times(slice(start, start + length))
+        in_its_direction = regression
         if job.both_sides and pattern % 2:
             # Seen from both sides, a record that runs backwards is nearly as good as a new one.
             stretch = stretch.at_times(slice(None, None, -1))
+            in_its_direction = regression.backwards()
         hidden = gaps.borrowed_for(stretch, rng)
         if pattern == 0:
             # So even the shortest record gives an example.
@@ -104,7 +122,7 @@ def _examples(job: Job, companions: Companions, count: int, rng: np.random.Gener
         first = first_guess(shown, companions, job.both_sides)
         # No one pattern may give most of the examples.
         is_drawn = rng.random(hidden.of_values.shape) * hidden.of_values.sum() < count / 4
-        for view in _views(shown, companions, first, hidden.of_values & is_drawn):
+        for view in _views(shown, companions, in_its_direction, first, hidden.of_values & is_drawn):
             parts.append(view.cases())
             answers.append(stretch.values[view.station, view.times])
             lacking -= len(view.times)
@@ -113,11 +131,13 @@ def _examples(job: Job, companions: Companions, count: int, rng: np.random.Gener
     return Cases.joined(parts), np.concatenate(answers)
 
 
-def _views(record: Record, companions: Companions, first: FirstGuess, is_wanted: np.ndarray) -> Iterator[GapView]:
+def _views(
+    record: Record, companions: Companions, regression: Regression, first: FirstGuess, is_wanted: np.ndarray
+) -> Iterator[GapView]:
     for station, own_is_wanted in enumerate(is_wanted):
         times = np.flatnonzero(own_is_wanted)
         for start in range(0, len(times), CASES_AT_ONCE):
-            yield GapView(record, companions, first, station, times[start : start + CASES_AT_ONCE])
+            yield GapView(record, companions, regression, first, station, times[start : start + CASES_AT_ONCE])
 
 
 def _can_be_filled(record: Record, first: FirstGuess) -> np.ndarray:
