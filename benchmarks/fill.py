@@ -2,9 +2,9 @@
 
     python benchmarks/fill.py FOLDER [--networks aqi36 poland] [--past-only] [--validate]
 
-FOLDER holds aqi36.parquet and the tables of tools/pretraining/sources.toml. On those, PM2.5 is hidden after the cut as
-by `fill --check`, and `fill` learns from the year before it. The imputer has a column for each station's PM2.5 and
-for its three most alike other variables, and learns from all that is not hidden.
+FOLDER holds aqi36.parquet and the tables of tools/pretraining/sources.toml. On those, PM2.5 is hidden in the year after
+the cut, as by `fill --check`. Both methods learn from the rest of that year. The imputer has a column for each
+station's PM2.5, and for the same other variables that `fill` reads.
 """
 
 import argparse
@@ -21,7 +21,6 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from timing import run
 
-import pmtools
 from pmtools.forecasting.fill.check import scores_by_gap, with_hidden
 from pmtools.forecasting.fill.variables import Variables, estimates_of
 from pmtools.models.filler.record import Record
@@ -55,7 +54,7 @@ def main() -> None:
         if arguments.validate:
             rows = rows.filter(cut > TIME)
             cut -= min(YEAR, (cut - rows["time"].min()) / 3)
-        rows = pmtools.split(rows.filter(TIME.is_between(cut - YEAR, cut + YEAR)), cut)
+        rows = rows.filter(TIME.is_between(cut, cut + YEAR))
         print(name, beside_peers(rows, not arguments.past_only), sep="\n", flush=True)
 
 

@@ -59,6 +59,9 @@ def command(
     Issues from every test row if the table is split, else from every row. With --alert, exit 3 means an
     alert, exit 1 that some station could not be judged, and exit 0 that all were judged and are clear.
 
+    --at forecasts at places without a monitor, from the stations around them. It takes a list with the columns
+    name, lat and lon, or the word `withheld` to score the stations that `split --stations` has held out.
+
     Where there are several targets, each limit of --alert and --exceed names its own: pm25=37.5,pm10=120.
 
     \b

@@ -24,6 +24,7 @@ from pmtools.standards.monitors import (
     reading_times,
 )
 from pmtools.standards.scales import CONCENTRATION_DECIMALS, FLOAT_NOISE
+from pmtools.table.gate.filled import with_filled_back
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.gate.suspect import Suspects, find_suspect
 from pmtools.table.grid import PRESENT, Table, without_placeholder
@@ -67,7 +68,7 @@ def rate_observations(standard: Standard, source: Source, latest: Latest | None 
             has_mean = kept_means.select(pl.any_horizontal(pl.col(pollutants).is_not_null())).to_series()
             rows = _newest_rows(table, has_mean | is_blocked)
             found.append(blocking.on_rows(rows))
-            newest = table.frame[rows].drop(PRESENT)
+            newest = with_filled_back(table.frame[rows].drop(PRESENT))
             newest_rows.append(newest.with_columns(*rate(standard, kept_means[rows]), standard_column(standard)))
             times_read.append(reading_times(table, monitors, means, rows))
         else:

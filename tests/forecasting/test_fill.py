@@ -118,6 +118,8 @@ def test_a_filled_value_does_not_make_a_dead_station_fresh():
     forecasts = pmtools.predict(pmtools.load("pretrained"), MARKED, Wanted(LATEST, now=NOW, horizon="1"))
     assert by_station(forecasts) == {"a": "late", "b": "ok", "c": "ok", "d": "ok"}
     assert by_station(forecasts, "issued")["a"] == END - timedelta(hours=10)
+    rated = pmtools.aqi(MARKED, standard="us-2024", latest=True, now=NOW)
+    assert by_station(rated, "aqi_class")["a"] is None and not any(name.startswith("_") for name in rated.columns)
 
 
 def test_an_archive_never_keeps_a_filled_value():

@@ -1,6 +1,7 @@
 """Forecasts at places from every test time."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -9,8 +10,8 @@ from pmtools.forecasting.card import caveat
 from pmtools.forecasting.places.prediction import Places, too_little_history
 from pmtools.table.guidance import Guidance
 
-# A back-test learns anew after at most this many issue times, or this many forecasts at stations.
-ISSUES_PER_STRETCH = 672
+# A back-test learns anew after at most this long, or this many forecasts at stations.
+STRETCH = timedelta(days=28)
 FORECASTS_PER_STRETCH = 10_000_000
 # Near the table's start it learns anew each time the record has doubled, from this many times on.
 FIRST_ISSUE = 14
@@ -48,7 +49,7 @@ def _stretches(places: Places) -> Iterator[np.ndarray]:
         if len(test_times):
             issued = np.intersect1d(issued, test_times)
     per_issue = places.table.sites.stations.height * len(places.table.task.horizons)
-    longest = max(1, min(ISSUES_PER_STRETCH, FORECASTS_PER_STRETCH // per_issue))
+    longest = max(1, min(STRETCH // places.table.task.step, FORECASTS_PER_STRETCH // per_issue))
     positions = np.searchsorted(times, issued)
     start = 0
     while start < len(issued):

@@ -192,7 +192,8 @@ class GapView:
         return moved
 
     def _end(self, direction: int) -> np.ndarray:
-        return self.first.ends[direction].time[self.station, self.times]
+        times: np.ndarray = self.first.ends[direction].time[self.station, self.times]
+        return times
 
     def _share_of_gap_passed(self) -> np.ndarray:
         before, after = (self.first.ends[side].age[self.station, self.times] for side in (BEFORE, AFTER))

@@ -21,7 +21,7 @@ from pmtools.report.plots.timelines.data import Timeline, forecast_timeline, ser
 from pmtools.scoring.choosing import of_targets
 from pmtools.scoring.scorable import Split
 from pmtools.table.commas import whole_names
-from pmtools.table.inputs import AnyTable, as_filled, as_source
+from pmtools.table.inputs import AnyTable, as_source
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -122,8 +122,7 @@ def _run(kind: str, function: Callable[..., Result], table: AnyTable, options: P
     _check_values(options)
     if options.observations is not None:
         arguments["observations"] = as_source(options.observations).frame()
-    # The analyses leave filled values out, and `series` draws them apart.
-    source = as_source(table) if kind in (*ANALYSES, "series") else as_filled(table)
+    source = as_source(table)
     rows = select_rows(of_targets(source, options.target), options.stations, options.start, options.until)
     if options.by:
         arguments["by"] = whole_names(options.by, rows.columns)

@@ -1,7 +1,7 @@
 """What `pmtools fill` wrote is missing to every command, so none can take it for a measurement.
 
 The gate sets those values aside in a column of their own. They are put back when the table is written, and for the
-few readers that ask: a model's inputs, `describe` and most plots.
+few readers that ask: a model's inputs, `describe` and `plot series`.
 """
 
 from collections.abc import Collection
