@@ -1,5 +1,6 @@
 """Observations as dense arrays of time by station. A row of such an array is one instant, in every time zone."""
 
+import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,6 +17,8 @@ from pmtools.table.steps import HOUR
 
 # Times by stations in one panel.
 MAX_CELLS = 1_500_000
+# Rows that are forecast from in one batch. Each has hundreds of inputs.
+MAX_ROWS = 600_000
 # Larger values would overflow float32.
 MAX_VALUE = 1e30
 
@@ -120,6 +123,7 @@ def batches(
     steps_before: int,
     steps_after: int,
     max_cells: int = MAX_CELLS,
+    max_rows: int = MAX_ROWS,
 ) -> Iterator[Batch]:
     """Cover `rows` with panels of bounded size. Their first columns are the known stations, and any others follow."""
     stations = list(dict.fromkeys([*known_stations, *table.spans]))
@@ -129,7 +133,10 @@ def batches(
     # Every panel repeats the steps before and after, so a wide one grows, within bounds, until they are a small part.
     margins = steps_before + steps_after
     steps_per_batch = max(max_cells // len(stations), min(4 * margins, MAX_CELLS // len(stations)), margins)
-    batch_of_row = (times - times.min()) // step // steps_per_batch
+    steps_from_first = (times - times.min()) // step
+    steps_per_batch = min(steps_per_batch, steps_from_first.max() + 1)
+    most_rows = np.bincount(steps_from_first // steps_per_batch).max()
+    batch_of_row = steps_from_first // math.ceil(steps_per_batch / math.ceil(most_rows / max_rows))
     for number in np.flatnonzero(np.bincount(batch_of_row)):
         positions = np.flatnonzero(batch_of_row == number)
         issued = times[positions]

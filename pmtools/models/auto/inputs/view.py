@@ -14,7 +14,7 @@ from pmtools.models.auto.inputs.clock import MEMORY_STEPS, Clock, history_steps
 from pmtools.models.auto.layout import AMOUNTS, LOG_OFFSET, Layout, log_level
 from pmtools.models.panels.gaps import fill_nan, last_reading, mean_of_stations, row_means
 from pmtools.models.panels.origins import KnownPart, Origins
-from pmtools.models.panels.panel import MAX_CELLS, Batch, Panel, batches
+from pmtools.models.panels.panel import MAX_CELLS, MAX_ROWS, Batch, Panel, batches
 from pmtools.models.pretrained.inputs.covariates import WIND_COMPONENTS
 from pmtools.models.pretrained.running import Run, readable_covariates, run_pretrained
 from pmtools.models.pretrained.weights import Weights
@@ -164,11 +164,13 @@ def batches_of(
     pretrained: Weights | None,
     extra_steps: int = 0,
     max_cells: int = MAX_CELLS,
+    max_rows: int = MAX_ROWS,
 ) -> Iterator[Batch]:
     """Batches whose panels reach as far ahead as the answers do, and `extra_steps` further back than the inputs."""
     # The daily profile is indexed up to a day ahead, though its values come from earlier days.
     steps_after = max(task.steps_ahead, Clock(task.step).steps_per_day)
-    return batches(table, rows, layout.stations, steps_read(task, pretrained) + extra_steps, steps_after, max_cells)
+    steps_before = steps_read(task, pretrained) + extra_steps
+    return batches(table, rows, layout.stations, steps_before, steps_after, max_cells, max_rows)
 
 
 def steps_read(task: Task, pretrained: Weights | None) -> int:

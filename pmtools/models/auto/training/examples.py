@@ -29,6 +29,7 @@ MAX_EXAMPLES = 1_000_000
 MAX_ANSWERS = 50_000_000
 # Batches of this size are made side by side, a thread for each.
 BATCH_CELLS = 100_000
+BATCH_EXAMPLES = 150_000
 # From this many examples on, the scaler is fitted on a part of them.
 SCALER_EXAMPLES = 30_000
 # For outages of each length in steps, the share of the target's readings that they hide.
@@ -71,7 +72,8 @@ class _Part:
     """The examples of one batch, not yet standardised."""
 
     inputs: InputColumns
-    cases: Cases
+    station: np.ndarray
+    sqrt_level: np.ndarray
     issued: np.ndarray
     changes: np.ndarray
     start_change: np.ndarray
@@ -82,22 +84,28 @@ def training_examples(training: Table, task: Task, layout: Layout, pretrained: W
     rng = np.random.default_rng(seed)
     require_examples(training, task)
     rows = _rows_with_answers(training, task, rng)
-    batches = batches_of(training, rows, layout, task, pretrained, max_cells=BATCH_CELLS)
+    batches = batches_of(training, rows, layout, task, pretrained, max_cells=BATCH_CELLS, max_rows=BATCH_EXAMPLES)
     make_part = partial(_part, layout, task, pretrained)
     workers = threads()
+    matrices: list[np.ndarray] = []
+    parts: list[_Part] = []
     with single_threaded(), ThreadPoolExecutor(workers) as pool:
-        parts: list[_Part] = []
         # A few at a time, since each batch holds a copy of its stretch of the table.
         while group := list(islice(batches, 2 * workers)):
-            parts += pool.map(make_part, group, rng.spawn(len(group)))
+            made = pool.map(make_part, group, rng.spawn(len(group)))
+            # The pool alone holds the batches now, and lets each go when it is done.
+            del group
+            for x, part in made:
+                matrices.append(x)
+                parts.append(part)
 
     # An odd spacing visits every hour of the day more evenly than an even one.
     spacing = 2 * (len(rows) // SCALER_EXAMPLES) + 1
-    scaler = InputScaler.fit(np.concatenate([part.cases.x[::spacing] for part in parts]))
+    scaler = InputScaler.fit(np.concatenate([x[::spacing] for x in matrices]))
     cases = Cases(
-        x=scaled_inputs([part.cases.x for part in parts], scaler),
-        station=np.concatenate([part.cases.station for part in parts]),
-        sqrt_level=np.concatenate([part.cases.sqrt_level for part in parts]),
+        x=scaled_inputs(matrices, scaler),
+        station=np.concatenate([part.station for part in parts]),
+        sqrt_level=np.concatenate([part.sqrt_level for part in parts]),
     )
     changes = np.concatenate([part.changes for part in parts])
     typical_change = root_mean_squares(changes)
@@ -126,13 +134,16 @@ def _rows_with_answers(training: Table, task: Task, rng: np.random.Generator) ->
     return rows
 
 
-def _part(layout: Layout, task: Task, pretrained: Weights | None, batch: Batch, rng: np.random.Generator) -> _Part:
+def _part(
+    layout: Layout, task: Task, pretrained: Weights | None, batch: Batch, rng: np.random.Generator
+) -> tuple[np.ndarray, _Part]:
+    """The batch's matrix of inputs, and all else of its examples."""
     measured = layout.in_target_units(batch.panel.column(task.target))
     visible = visible_target(with_outages(measured, OUTAGES, rng), task)
     view = View(batch.panel, batch.cells, layout, task, visible, pretrained)
     inputs = list(make_inputs(view))
     columns = InputColumns.of(inputs)
-    cases = Cases(input_matrix(inputs, columns.names), view.known_station, view.sqrt_level)
+    x = input_matrix(inputs, columns.names)
     del inputs
 
     values = answers(view, layout.in_target_units(view.panel.column(task.target)))
@@ -140,4 +151,5 @@ def _part(layout: Layout, task: Task, pretrained: Weights | None, batch: Batch, 
     basis = own.beside(auxiliary_basis(view))
     baseline_error = own.in_changes(values[:, : len(task.horizons)] - own.present)
     yardsticks = Yardsticks(own.scale, own.in_changes(own.lower_width), own.in_changes(own.upper_width), baseline_error)
-    return _Part(columns, cases, view.times, basis.in_changes(values - basis.start), basis.start_change, yardsticks)
+    changes = basis.in_changes(values - basis.start)
+    return x, _Part(columns, view.known_station, view.sqrt_level, view.times, changes, basis.start_change, yardsticks)

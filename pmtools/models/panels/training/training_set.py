@@ -44,10 +44,11 @@ def with_outages(target: np.ndarray, outages: dict[int, float], rng: np.random.G
 
 
 def scaled_inputs(parts: list[np.ndarray], scaler: InputScaler) -> np.ndarray:
-    """Filled a block at a time, since this is the largest array in training and a further copy may not fit."""
+    """This is the largest array in training, and a further copy may not fit. So `parts` is emptied as it fills."""
     x = np.empty((sum(len(part) for part in parts), len(scaler.mean)), np.float32)
     first_row = 0
-    for part in parts:
+    while parts:
+        part = parts.pop(0)
         rows_of_part = x[first_row : first_row + len(part)]
         for block in row_blocks(len(rows_of_part)):
             rows_of_part[block] = scaler.scale(part[block])
