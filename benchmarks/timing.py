@@ -13,6 +13,8 @@ PEER_PYTHON = os.environ.get("PEER_PYTHON", sys.executable)
 BENCHMARKS = Path(__file__).resolve().parent
 PEERS = BENCHMARKS / "peers"
 _ENVIRONMENT = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+# The peers were compiled when they were installed, and a checkout must not be compiled again in every run.
+_ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ lags = ", ".join(
 def describe(keys):
     return f"""select {keys}, name, count(value), avg(value), stddev(value), min(value), max(value),
         quantile_cont(value, [0.5, 0.95])
-        from (unpivot rows on columns(c -> c not in ('station', 'time', 'split', 'lat', 'lon')))
+        from (unpivot rows on columns(lambda c: c not in ('station', 'time', 'split', 'lat', 'lon')))
         group by all order by all"""
 
 
@@ -35,7 +35,7 @@ def aqi():
             for (low, high), (start, end) in zip(pairwise(limits), pairwise(KNOTS), strict=True)
         ]
         indices.append(f"case {' '.join(branches)} end")
-    return f"""select columns(c -> c not like '%_mean'), round(greatest({", ".join(indices)})) aqi
+    return f"""select columns(lambda c: c not like '%_mean'), round(greatest({", ".join(indices)})) aqi
         from (select *, {", ".join(means)} from rows) order by station, time"""
 
 
