@@ -14,6 +14,7 @@ from pmtools.scoring.choosing import chosen_or_named, of_targets, stated_targets
 from pmtools.scoring.exceedances.limits import Exceed, Limits
 from pmtools.scoring.exceedances.scores import warning_scores
 from pmtools.scoring.fairmode import fairmode_objective
+from pmtools.scoring.grouping import aggregate
 from pmtools.scoring.metrics import Scores, beside_baselines
 from pmtools.scoring.requirements import UnmetRequirements, failure, parse_requirements
 from pmtools.scoring.scorable import Scorable, Split, scorable
@@ -108,15 +109,15 @@ def confusion_matrix(table: Scorable) -> pl.DataFrame:
 
 def _score_part(table: Scorable, limits: Limits | None, per_class: bool) -> pl.DataFrame:
     """Score forecasts that all fill the same columns."""
-    rows = table.rows
     wanted = {"n": pl.len()}
+    means = {}
     if table.has("forecast"):
-        rows = _with_group_means(table)
+        means = {"forecast_mean": FORECAST.mean(), "observed_mean": OBSERVED.mean()}
         wanted |= _concentration_scores(table)
         wanted |= quantile_scores(table.columns)
     if table.has("class", "observed_class"):
         wanted |= _class_scores(table, per_class)
-    result = table.collect(rows.group_by(table.keys).agg(**wanted))
+    result = aggregate(table, wanted, means)
 
     rules = limits.rules(table.model_groups[0].target) if limits else []
     if limits and rules:
@@ -129,12 +130,6 @@ def _score_part(table: Scorable, limits: Limits | None, per_class: bool) -> pl.D
     if any(name.startswith("baseline_") for name in result.columns):
         result = result.with_columns(baseline=pl.lit(table.baseline))
     return result
-
-
-def _with_group_means(table: Scorable) -> pl.LazyFrame:
-    """With the means taken in a pass of their own, no score needs all of a group's rows in memory."""
-    means = table.rows.group_by(table.keys).agg(forecast_mean=FORECAST.mean(), observed_mean=OBSERVED.mean())
-    return table.rows.join(table.collect(means).lazy(), on=table.keys, nulls_equal=True, maintain_order="left")
 
 
 def _concentration_scores(table: Scorable) -> Scores:

@@ -6,7 +6,7 @@ import polars as pl
 
 from pmtools.table.schema import FACTS
 from pmtools.table.steps import HOUR
-from pmtools.table.wind import mean_direction
+from pmtools.table.wind import mean_of_parts
 
 KEYS = ["station", "time"]
 # The share of a window's or a period's steps that must have a value.
@@ -26,6 +26,7 @@ AQI_COLUMNS = (
 )
 
 _VALUES_NEEDED = "_values_needed"
+_PERIOD = "_period"
 
 
 def resample(frame: pl.DataFrame, every: timedelta, min_values: pl.Expr) -> pl.DataFrame:
@@ -38,8 +39,14 @@ def resample(frame: pl.DataFrame, every: timedelta, min_values: pl.Expr) -> pl.D
         min_values.clip(lower_bound=1).alias(_VALUES_NEEDED),
     )
     schema = frame.schema
+    if "wd" in schema and schema["wd"].is_numeric():
+        angle = pl.col("wd").radians()
+        in_periods = in_periods.with_columns(_sine=angle.sin(), _cosine=angle.cos())
+    # For speed, the periods are numbered: polars then takes each as a slice, and compares no names.
+    starts_period = pl.any_horizontal(pl.col(KEYS).ne_missing(pl.col(KEYS).shift()))
+    numbered = in_periods.with_columns(starts_period.cum_sum().set_sorted().alias(_PERIOD))
     summaries = [_over_period(name, schema) for name in frame.columns if name not in KEYS]
-    return in_periods.group_by(KEYS, maintain_order=True).agg(summaries).select(frame.columns)
+    return numbered.group_by(_PERIOD, maintain_order=True).agg(pl.col(KEYS).first(), *summaries).select(frame.columns)
 
 
 def _over_period(name: str, schema: pl.Schema) -> pl.Expr:
@@ -53,7 +60,7 @@ def _over_period(name: str, schema: pl.Schema) -> pl.Expr:
 
     if name == "wd":
         speed = pl.col("ws") if "ws" in schema else None
-        value = mean_direction(column, speed)
+        value = mean_of_parts(pl.col("_sine"), pl.col("_cosine"), speed)
     elif name in TOTALS:
         value = column.sum()
     else:

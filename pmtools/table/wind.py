@@ -20,15 +20,22 @@ def compass_direction(east: pl.Expr, north: pl.Expr) -> pl.Expr:
 
 def mean_direction(direction: pl.Expr, speed: pl.Expr | None = None) -> pl.Expr:
     """The mean over a group of rows, weighted by speed if the group has any. Winds that cancel give null."""
-    unweighted = _weighted_mean(direction, pl.lit(1.0))
+    angle = direction.radians()
+    return mean_of_parts(angle.sin(), angle.cos(), speed)
+
+
+def mean_of_parts(sine: pl.Expr, cosine: pl.Expr, speed: pl.Expr | None = None) -> pl.Expr:
+    """The same from the directions' sines and cosines, which for speed a large table can hold as columns."""
+    unweighted = direction_of_sum(sine.sum(), cosine.sum())
     if speed is None:
         return unweighted
-    has_speed = (speed * direction).count() > 0
-    return pl.when(has_speed).then(_weighted_mean(direction, speed)).otherwise(unweighted)
+    has_speed = (speed * sine).count() > 0
+    weighted = direction_of_sum((speed * sine).sum(), (speed * cosine).sum())
+    return pl.when(has_speed).then(weighted).otherwise(unweighted)
 
 
-def _weighted_mean(direction: pl.Expr, speed: pl.Expr) -> pl.Expr:
-    east, north = wind_vector(direction, speed, pl.Expr.sum)
+def direction_of_sum(east: pl.Expr, north: pl.Expr) -> pl.Expr:
+    """Of winds that have been added up. Null if they cancel."""
     # Rounding keeps a north wind at 0 rather than 359.99…
     degrees = compass_direction(east, north).round(10) % 360
     return pl.when(east.abs() + north.abs() > CALM).then(degrees)
