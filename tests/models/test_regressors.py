@@ -15,7 +15,8 @@ from pmtools.models.samples import Samples
 from pmtools.models.settings import make_settings
 from pmtools.models.svr.gaussian import solve_gaussian
 from pmtools.models.trees.boosting import from_xgboost
-from pmtools.models.trees.forest import from_scikit_learn
+from pmtools.models.trees.forest import mean_of
+from pmtools.models.trees.levels import Limits, grow_tree, ranks_of
 
 
 def samples(count=400, inputs=5, seed=0):
@@ -54,7 +55,7 @@ def test_the_forest_pass_matches_scikit_learn(limits):
 
     forest = RandomForestRegressor(50, random_state=0, **limits).fit(KNOWN.x, KNOWN.y)
     x = np.vstack([NEW.x, NEW.x + 0.05])
-    assert_allclose(from_scikit_learn(forest.estimators_).predict(x), forest.predict(x), rtol=1e-6)
+    assert_allclose(mean_of([tree.tree_ for tree in forest.estimators_]).predict(x), forest.predict(x), rtol=1e-6)
 
 
 def test_our_bagging_converges_on_scikit_learns_forest():
@@ -65,11 +66,36 @@ def test_our_bagging_converges_on_scikit_learns_forest():
     assert np.abs(ours - theirs.predict(NEW.x)).mean() < 0.02 * NEW.y.std()
 
 
-def test_a_forest_does_not_depend_on_the_thread_count(monkeypatch):
+@pytest.mark.parametrize(("min_leaf", "min_split", "depth"), [(1, 2, None), (5, 2, None), (3, 30, None), (2, 2, 3)])
+def test_a_tree_grown_by_level_is_scikit_learns(min_leaf, min_split, depth):
+    from sklearn.tree import DecisionTreeRegressor
+
+    x = KNOWN.x.astype(np.float32)
+    ranks = np.stack([ranks_of(column) for column in x.T])
+    ours = grow_tree(x.T, ranks, KNOWN.y, Limits(5, min_leaf, min_split, depth), np.random.RandomState(0))
+    theirs = DecisionTreeRegressor(min_samples_leaf=min_leaf, min_samples_split=min_split, max_depth=depth)
+    # Two inputs may part a node's samples alike, so only the known samples must get the same values.
+    assert_allclose(mean_of([ours]).predict(x), theirs.fit(x, KNOWN.y).predict(x), rtol=1e-6)
+    assert ours.threshold[0] == pytest.approx(theirs.tree_.threshold[0])
+
+
+def test_a_forest_grown_by_level_is_as_good(monkeypatch):
+    known = samples(2000)
+    forest = model("rf", samples=400, trees=50)
+    by_scikit_learn = NEW.rmse(forest.fit_samples(known).trees.predict(NEW.x))
+    monkeypatch.setattr("pmtools.models.trees.forest.MIN_SAMPLES_BY_LEVEL", 0)
+    by_level = NEW.rmse(forest.fit_samples(known).trees.predict(NEW.x))
+    assert by_level != by_scikit_learn
+    assert by_level < 1.1 * by_scikit_learn
+
+
+@pytest.mark.parametrize("by_level_from", [0, 10_000])
+def test_a_forest_does_not_depend_on_the_thread_count(monkeypatch, by_level_from):
+    monkeypatch.setattr("pmtools.models.trees.forest.MIN_SAMPLES_BY_LEVEL", by_level_from)
     numbers = []
     for count in ("1", "3"):
         monkeypatch.setenv("PMTOOLS_THREADS", count)
-        trees = model("rf", trees=35).fit_samples(KNOWN).trees
+        trees = model("rf", trees=35, samples=80).fit_samples(KNOWN).trees
         numbers.append((trees.threshold.tolist(), trees.value.tolist()))
     assert numbers[0] == numbers[1]
 
