@@ -27,7 +27,7 @@ from pmtools.progress import log
 from pmtools.table.gate.filled import is_aside
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.gate.suspect import Suspects
-from pmtools.table.grid import Table
+from pmtools.table.grid import PRESENT, Table
 from pmtools.table.guidance import Guidance
 from pmtools.table.schema import MEASUREMENTS, NUMERIC_FACTS, PM25_RAW
 from pmtools.table.source import Source
@@ -222,6 +222,9 @@ def _held_out_runs(rows: pl.LazyFrame) -> np.ndarray:
     """The first and last time of each run of test times that has a training time after it."""
     if "split" not in rows.collect_schema():
         return np.empty((0, 2), "datetime64[us]")
+    if PRESENT in rows.collect_schema():
+        # An hour at which the whole network was silent is no training time.
+        rows = rows.filter(PRESENT)
     by_time = rows.drop_nulls("split").group_by("time").agg(is_test=(pl.col("split") == "test").all())
     times = by_time.sort("time").collect().with_columns(run=pl.col("is_test").rle_id())
     inner_test_times = times.filter("is_test", pl.col("run") < pl.col("run").max())
