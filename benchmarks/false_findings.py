@@ -14,6 +14,7 @@ from scipy.stats import norm
 
 from pmtools.studies.measure import Measure
 from pmtools.studies.ranking.bootstrap import sum_by_block
+from pmtools.studies.ranking.diebold_mariano import diebold_mariano
 from pmtools.studies.ranking.leads import leads
 
 TRIALS = 1000
@@ -56,6 +57,13 @@ def trial(random: np.random.Generator, days: int, memory_hours: float) -> tuple[
     return test["p_value"] < 0.05, not test["gain_low"] <= 0 <= test["gain_high"], naive < 0.05
 
 
+def share_with_lasting_leads(weeks: int) -> float:
+    """How often p is below 0.05 if one week's difference in loss correlates with the next week's at 0.5."""
+    shocks = np.random.default_rng(0).standard_t(5, (10 * TRIALS, weeks))
+    losses = np.vstack([np.zeros(weeks), lfilter([1], [1, -0.5], shocks, axis=1)])
+    return float((diebold_mariano(losses, reference=0).p_value[1:] < 0.05).mean())
+
+
 if __name__ == "__main__":
     print("days  weather lasts  p < 0.05  interval without 0  as if independent")
     for days in (14, 30, 90, 365):
@@ -63,3 +71,5 @@ if __name__ == "__main__":
             random = np.random.default_rng(0)
             shares = np.mean([trial(random, days, memory_hours) for _ in range(TRIALS)], axis=0)
             print(f"{days:4}  {memory_hours:11} h  {shares[0]:8.1%}  {shares[1]:18.1%}  {shares[2]:17.1%}")
+    for weeks in (13, 52, 104):
+        print(f"{weeks} weeks of lasting leads: {share_with_lasting_leads(weeks):.1%}")

@@ -1,18 +1,16 @@
 """Diebold and Mariano's test of equal accuracy, and Holm's correction for making many such tests.
 
 The test runs on blocks of time, not on single forecasts. A block holds all stations and horizons, and is longer than
-the horizons overlap, so only neighbouring blocks are still correlated. Weather makes errors persist well beyond the
-horizon, and the usual test on single forecasts then finds differences that are not there.
+the horizons overlap. Weather makes errors persist well beyond the horizon, and the usual test on single forecasts
+then finds differences that are not there. Blocks are still correlated, since one model may lead for a whole season.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from pmtools.studies.ranking.bootstrap import Blocks
-
-# As h in the papers: autocovariances are summed up to lag h - 1.
-WINDOW = 2
 
 
 @dataclass(frozen=True)
@@ -53,13 +51,15 @@ def diebold_mariano(losses: np.ndarray, reference: int) -> Outcome:
     centred = differences - mean[:, None]
     plain_variance = (centred**2).mean(axis=1)
     variance = plain_variance.copy()
-    for lag in range(1, WINDOW):
+    # As h in the papers. With a fixed window, the test would find too many differences however long it was.
+    window = math.ceil(math.sqrt(count))
+    for lag in range(1, window):
         autocovariance = (centred[:, lag:] * centred[:, :-lag]).sum(axis=1) / count
         # Bartlett's weights keep the sum from being negative.
-        variance += 2 * (1 - lag / WINDOW) * autocovariance
+        variance += 2 * (1 - lag / window) * autocovariance
 
     # Harvey, Leybourne and Newbold's correction for small samples.
-    correction = np.sqrt((count + 1 - 2 * WINDOW + WINDOW * (WINDOW - 1) / count) / count)
+    correction = np.sqrt((count + 1 - 2 * window + window * (window - 1) / count) / count)
     # Twins differ by float noise at most, which is no evidence. Nor can a constant difference be divided by zero.
     noise = 1e-12 * max(float(np.abs(losses[reference]).max()), 1.0)
     standard_error = np.maximum(np.sqrt(variance / count), noise)
