@@ -120,7 +120,7 @@ def run_comparison(
     candidates = parse_candidates(words, shared, request.target) if words else []
 
     with connected(scheduler), ExitStack() as open_journals:
-        source, tables = sort_out(observations)
+        source, tables = sort_out(observations, request.target)
         if keep_winner and tables:
             raise UsageError("a forecast table holds no model that could be saved; drop --save")
         results: Results | TableResults

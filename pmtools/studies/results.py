@@ -57,7 +57,7 @@ class Results:
         scores = self._scores(options)
         self._winner = self._scored[scores["entry"][0]]
         self._whole_board = self._lay_out(entries, scores, with_times)
-        self.leaderboard = keep_metrics(self._whole_board, options.metrics)
+        self.leaderboard = keep_metrics(self._whole_board, options.metrics, measure)
 
     def verdict(self) -> str:
         return verdict(self._whole_board, self.measure)

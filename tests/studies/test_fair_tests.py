@@ -8,6 +8,7 @@ from references import daily, oracle
 from scipy.signal import lfilter
 
 from pmtools import Plan, Request, compare
+from pmtools.errors import DataError
 from pmtools.studies.ranking.diebold_mariano import diebold_mariano
 
 DAILY = network(True)
@@ -57,8 +58,16 @@ def test_equal_models_differ_in_about_one_test_of_twenty(blocks):
     # A moving average, as blocks give that share forecasts of one issue.
     differences = lfilter([1, 0.2], [1], np.random.default_rng(0).standard_t(5, (4000, blocks)), axis=1)
     p_values = diebold_mariano(np.vstack([np.zeros(blocks), differences]), reference=0).p_value[1:]
-    # Bartlett's weights allow for half of this correlation, which gives 7% in theory. Ignoring it gives 10%.
-    assert 0.035 < (p_values < 0.05).mean() < 0.08
+    # Ignoring this correlation gives 10%.
+    assert 0.035 < (p_values < 0.05).mean() < 0.07
+
+
+def test_a_long_test_allows_for_leads_that_last_for_weeks():
+    # In Taiwan, one week's difference in loss correlates with the next week's at about 0.5.
+    differences = lfilter([1], [1, -0.5], np.random.default_rng(0).standard_t(5, (4000, 104)), axis=1)
+    p_values = diebold_mariano(np.vstack([np.zeros(104), differences]), reference=0).p_value[1:]
+    # Allowing for neighbouring blocks alone gives 17%.
+    assert (p_values < 0.05).mean() < 0.1
 
 
 def test_saved_forecasts_give_the_leaderboard_of_the_models_again():
@@ -120,3 +129,35 @@ def test_too_few_days_are_said_to_be_so():
     board = pl.read_csv(done.stdout)
     assert "too short for an interval" in done.stderr and "4 of 5" in board["note"][1]
     assert board["lead_low"].count() == board["p_holm"].count() == 0
+
+
+def test_a_silent_day_among_the_test_rows_is_no_random_split():
+    silent_day = DAILY["time"].unique().sort()[-5]
+    compare("mlr", DAILY.drop("split").filter(pl.col("time") != silent_day), forecasts="all.parquet")
+    assert "caveat" not in pl.read_parquet("all.parquet").columns
+
+
+def test_saved_estimates_have_their_baseline_once():
+    metrics = "rmse,skill,gain,p_holm"
+    fitted = compare("mlr", DAILY, Request(horizon="0"), against="mlr", metrics=metrics, forecasts="all.csv")
+    again = table(f"pmtools compare all.csv --against mlr --metrics {metrics}")
+    assert_frame_equal(fitted.drop("rank").sort("model"), again.drop("rank").sort("model"), check_dtypes=False)
+
+
+def test_a_gain_stands_beside_the_score_that_it_is_of():
+    assert compare([], TABLES, metrics="mae").columns[3:6] == ["mae", "rmse", "lead"]
+
+
+def test_a_table_without_horizons_takes_the_flags():
+    observations = TABLES["fit"].select("time", pm25="observed")
+    board = compare([], {"fit": TABLES["fit"], "observations": observations}, Request(horizon="3"))
+    assert column(board, "rmse")["persistence"] == pytest.approx((OZONE["obs"].diff(3) ** 2).mean() ** 0.5)
+    assert "note" not in compare([], {name: rows.head(20) for name, rows in TABLES.items()}).columns
+    far = compare([], {name: rows.head(20) for name, rows in TABLES.items()}, Request(horizon="7"))
+    assert "too short" in far["note"][0]
+
+
+def test_forecasts_under_another_name_are_not_taken_for_observations():
+    theirs = DAILY.select("station", "time", yhat="pm25")
+    with pytest.raises(DataError, match="theirs holds neither"):
+        compare("mlr", {"theirs": theirs, "observations": DAILY})

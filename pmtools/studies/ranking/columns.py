@@ -8,6 +8,7 @@ from pmtools.errors import UsageError, listing, suggestion
 from pmtools.progress import log
 from pmtools.scoring import metrics
 from pmtools.scoring.evaluation import BASELINE, CLASS, FORECAST, OBSERVED, OBSERVED_CLASS, quantile_scores
+from pmtools.studies.measure import Measure
 from pmtools.studies.ranking.leads import GAIN, LEAD, TEST_COLUMNS, difference_columns
 
 USUAL_SCORES = ("rmse", "skill", "mae", "mape", "r2", "ia", "nmb", "accuracy", "f1", "mcc")
@@ -48,7 +49,7 @@ def check_metrics(asked: Sequence[str]) -> None:
             raise UsageError(f"--metrics has no '{name}'{suggestion(name, known)}; it takes {listing(scores, 20)}")
 
 
-def keep_metrics(board: pl.DataFrame, asked: Sequence[str]) -> pl.DataFrame:
+def keep_metrics(board: pl.DataFrame, asked: Sequence[str], measure: Measure) -> pl.DataFrame:
     """The named columns, in their order. Unless they include a test's, the interval and corrected p-value follow."""
     if not asked:
         return board
@@ -57,7 +58,8 @@ def keep_metrics(board: pl.DataFrame, asked: Sequence[str]) -> pl.DataFrame:
     kept = list(asked)
     if not set(asked) & set(_TESTS):
         name = GAIN if GAIN in board.columns else LEAD
-        kept += [name, f"{name}_low", f"{name}_high", "p_holm"]
+        # Beside `mae` alone, a gain in RMSE would be read as a gain in MAE.
+        kept += [measure.score_name, name, f"{name}_low", f"{name}_high", "p_holm"]
     kept.append("against")
     if "skill" in asked:
         kept.append("baseline")

@@ -7,11 +7,14 @@ from pathlib import Path
 
 import polars as pl
 
-from pmtools.errors import DataError
+from pmtools.errors import DataError, listing
+from pmtools.features.names import parse
+from pmtools.flags import as_list
+from pmtools.scoring.choosing import stated_targets
 from pmtools.scoring.published import with_numeric_types
 from pmtools.table.files.read import joined
 from pmtools.table.inputs import AnyTable, InputFiles, as_source, opened
-from pmtools.table.schema import POLLUTANTS
+from pmtools.table.schema import MEASUREMENTS, POLLUTANTS
 from pmtools.table.source import Source
 
 # One table, or several by name. A forecast table without `model` goes by its name.
@@ -39,13 +42,27 @@ def named_files(paths: Sequence[Path]) -> dict[str, AnyTable]:
     return tables or {"forecast": InputFiles(None)}
 
 
-def sort_out(tables: Tables) -> tuple[Source | None, dict[str, Source]]:
+def sort_out(tables: Tables, target: str | None) -> tuple[Source | None, dict[str, Source]]:
     """The observations as one table, if there are any, and the forecast tables by name."""
     named = tables if isinstance(tables, Mapping) else {"forecast": tables}
     sources = {name: opened(table) for name, table in named.items()}
     forecasts = {name: source for name, source in sources.items() if _holds_forecasts(source.columns)}
-    observations = [source for name, source in sources.items() if name not in forecasts]
-    return as_source(joined(observations)) if observations else None, forecasts
+    observations = {name: source for name, source in sources.items() if name not in forecasts}
+    if len(sources) > 1:
+        targets = [*as_list(target), *(name for source in forecasts.values() for name in stated_targets(source))]
+        _require_measurements(observations, targets)
+    return as_source(joined(list(observations.values()))) if observations else None, forecasts
+
+
+def _require_measurements(observations: Mapping[str, Source], targets: Sequence[str]) -> None:
+    """Forecasts under another name, such as `yhat`, would pass for observations and be left out of the contest."""
+    measurements = {*MEASUREMENTS, *(parse(name).source for name in targets)}
+    for name, source in observations.items():
+        if not measurements & set(source.columns):
+            raise DataError(
+                f"{name} holds neither forecasts nor observations; name a forecast table's columns `time`, `forecast` "
+                f"and, if it has them, `station` and `observed`. It has: {listing(source.columns, 12)}"
+            )
 
 
 def _holds_forecasts(columns: list[str]) -> bool:

@@ -9,6 +9,7 @@ import polars as pl
 from pmtools.errors import UsageError, listing
 from pmtools.features.names import parse
 from pmtools.features.request import Request
+from pmtools.scoring.baselines import PERSISTENCE
 from pmtools.scoring.choosing import of_targets, quantity_of, stated_targets
 from pmtools.scoring.published import targets_of
 from pmtools.studies.measure import Measure
@@ -35,7 +36,10 @@ class TableResults:
         self.target = quantity or ""
         if quantity:
             entrants = [_with_target(entrant, quantity) for entrant in entrants]
-        found = matched(entrants, observations, _horizons(request, entrants))
+        horizons = _horizons(request, entrants)
+        if len(horizons) == 1:
+            entrants = [_with_horizon(entrant, horizons[0]) for entrant in entrants]
+        found = matched(entrants, observations, horizons)
         forecasts = _with_baseline_entry(found)
 
         gives_only_classes = any("forecast" not in rows.columns for rows in forecasts.values())
@@ -45,7 +49,7 @@ class TableResults:
         contest = Contest(self.measure, classes, longest_horizon, found.baseline, options)
         scores = rank_entries([score_fold(fold.items(), None, contest) for fold in self._folds()], contest)
         self._whole_board = self._with_caveats(scores.rename({"entry": "model"}))
-        self.leaderboard = keep_metrics(self._whole_board, options.metrics)
+        self.leaderboard = keep_metrics(self._whole_board, options.metrics, self.measure)
 
     def verdict(self) -> str:
         return verdict(self._whole_board, self.measure)
@@ -75,8 +79,8 @@ def check_without_models(tables: Mapping[str, Source], request: Request, plan: P
     """Refuse a comparison of nothing, and flags that would be ignored."""
     if not tables:
         raise UsageError(
-            "name the models to compare, such as `pmtools compare rf xgb`, or give forecast tables; "
-            "see `pmtools models`"
+            "name the models to compare, such as `pmtools compare rf xgb`, or give forecast tables, with the columns "
+            "`time` and `forecast`; see `pmtools models`"
         )
     is_plain_request = request == Request(request.target, request.horizon, request.scale)
     if has_settings or not is_plain_request or plan != Plan(seed=plan.seed):
@@ -115,6 +119,13 @@ def _with_target(entrant: Entrant, quantity: str) -> Entrant:
     return replace(entrant, rows=entrant.rows.with_columns(target=stated.fill_null(quantity)))
 
 
+def _with_horizon(entrant: Entrant, horizon: int) -> Entrant:
+    """A table that does not say how far ahead it is takes --horizon. The baseline and the blocks depend on that."""
+    if {"horizon", "issued"} & set(entrant.rows.columns):
+        return entrant
+    return replace(entrant, rows=entrant.rows.with_columns(horizon=pl.lit(horizon, pl.Int64)))
+
+
 def _horizons(request: Request, entrants: Sequence[Entrant]) -> Sequence[int]:
     if not request.horizon:
         return ()
@@ -122,8 +133,16 @@ def _horizons(request: Request, entrants: Sequence[Entrant]) -> Sequence[int]:
 
 
 def _with_baseline_entry(found: Matched) -> dict[str, pl.DataFrame]:
-    """The baseline gets a row of its own, unless a model has its name."""
+    """The baseline gets a row of its own, unless it is among the models."""
     if found.baseline is None or found.baseline in found.forecasts:
+        return found.forecasts
+    # At horizon 0, the model `persistence` is the training mean.
+    persistence = found.forecasts.get(PERSISTENCE)
+    if (
+        persistence is not None
+        and "forecast" in persistence
+        and persistence["baseline"].equals(persistence["forecast"])
+    ):
         return found.forecasts
     first = next(iter(found.forecasts.values()))
     shared = r"^(station|issued|horizon|time|fold|split|target|mase_scale|(observed|baseline)(_class)?)$"
