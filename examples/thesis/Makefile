@@ -100,10 +100,8 @@ $(call tables,rival): $(FORECASTS)
 $(STAGES)/results.csv: $(FORECASTS)
 	$(TEST) --against persistence -o $@
 
-# Climatology is so poor an hour ahead that it would flatten the other lines.
 $(call figures,skill): $(FORECASTS)
-	pmtools evaluate $< --to csv | grep -Ev '^(climatology|persistence),' \
-	    | pmtools plot skill --size 160x75mm --title '' -o $@
+	pmtools plot skill $< --size 160x75mm --title '' -o $@
 
 # The document
 $(STAGES)/numbers.tex: numbers.awk $(patsubst %,$(STAGES)/%.csv,stations filled filling variation rose trends results)

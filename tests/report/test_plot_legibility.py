@@ -161,3 +161,18 @@ def test_a_kind_with_a_colour_bar_keeps_its_caption_and_its_stations_name_in_pri
     figure = draw("polar", observations.filter(ONE).with_columns(name=pl.lit("Centro")), size="85mm")
     assert "Centro" in figure.get_suptitle()
     assert figure.get_supxlabel().startswith("Rings")
+
+
+def test_skill_has_its_baseline_once_and_is_not_flattened_by_climatology():
+    skills = {"xgb": [0.1, 0.2], "persistence": [0.0, 0.0], "climatology": [-3.0, 0.1]}
+    scores = pl.concat(
+        pl.DataFrame({"model": model, "horizon": [1, 24], "skill": skill, "ia": 0.5, "baseline": "persistence"})
+        for model, skill in skills.items()
+    )
+    figure = draw("skill", scores)
+    assert legend(figure) == ["xgb", "climatology", "baseline: persistence"]
+    assert figure.axes[0].get_ylim()[0] > -0.2 and "−3.00" in figure.axes[0].texts[0].get_text()
+    assert "persistence" in legend(draw("skill", scores, metrics=["ia"]))
+    # A model of the user's own is never cut off.
+    own = scores.with_columns(pl.col("model").replace("climatology", "mine"))
+    assert draw("skill", own).axes[0].get_ylim()[0] < -3

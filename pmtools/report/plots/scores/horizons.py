@@ -10,12 +10,22 @@ from matplotlib.ticker import MaxNLocator
 from pmtools.report.labels import horizon_unit
 from pmtools.report.plots.drawing.layout import Size, new_untitled_figure, set_labels
 from pmtools.report.plots.drawing.legends import LegendEntries, add_legend
-from pmtools.report.plots.drawing.style import BLUE, GREY, MAX_LINES_IN_LEGEND, colour, line_style, marker, styled
+from pmtools.report.plots.drawing.style import (
+    BLUE,
+    GREY,
+    MAX_LINES_IN_LEGEND,
+    colour,
+    line_style,
+    marker,
+    small_font_size,
+    styled,
+)
 from pmtools.report.plots.scores.table import (
     KEYS,
     DefaultMetrics,
     as_scores,
     baseline_label,
+    baseline_name,
     choose_metrics,
     figure_title,
     row_names,
@@ -57,10 +67,16 @@ def _scores_by_horizon(
     panel_size = Size(width, 0.62 * width) if len(metrics) == 1 else Size(3.6, 2.8, min_width=1.5)
     figure, grid = new_untitled_figure(len(metrics), panel_size)
     set_labels(figure, figure_title("scores by horizon", table), f"Horizon ({_HORIZON_UNITS.get(step, 'steps')})")
+    baseline = baseline_name(scored.get_column("baseline", default=None))
     entries: LegendEntries = {}
     for axes, metric in zip(grid, metrics, strict=True):
-        entries |= _draw_score_lines(axes, rows_by_name, metric)
+        has_baseline = metric == "skill" or f"baseline_{metric}" in scored.columns
+        # The baseline has a line of its own.
+        hidden = _names_of(baseline, rows_by_name) if has_baseline else []
+        entries |= _draw_score_lines(axes, rows_by_name, metric, hidden)
         entries |= _draw_baselines(axes, rows_by_name, metric, baseline_label(scored))
+        if metric == "skill":
+            _let_climatology_leave(axes, rows_by_name)
         axes.set_ylabel(score_title(metric, scored))
         # Ticks that are 3 or 6 apart fall on whole days.
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 3, 6, 10]))
@@ -69,13 +85,41 @@ def _scores_by_horizon(
     return figure
 
 
-def _draw_score_lines(axes: Axes, rows_by_name: dict[str, pl.DataFrame], metric: str) -> LegendEntries:
+def _names_of(model: str, rows_by_name: dict[str, pl.DataFrame]) -> list[str]:
+    """The lines of this model, unless it is the only one."""
+    names = [name for name, rows in rows_by_name.items() if "model" in rows.columns and rows["model"][0] == model]
+    return names if len(names) < len(rows_by_name) else []
+
+
+def _let_climatology_leave(axes: Axes, rows_by_name: dict[str, pl.DataFrame]) -> None:
+    """`compare` always adds it, and an hour ahead it is so poor that it would flatten the other lines."""
+    names = _names_of("climatology", rows_by_name)
+    if not names:
+        return
+    skills = {name: as_numbers(rows["skill"]).drop_nulls().to_list() for name, rows in rows_by_name.items()}
+    lowest = min((value for name in names for value in skills[name]), default=0)
+    others = [0, *(value for name in skills if name not in names for value in skills[name])]
+    highest = max(0, *others, *(value for name in names for value in skills[name]))
+    span = highest - min(others)
+    if span == 0 or lowest >= min(others) - span:
+        return
+    axes.set_ylim(min(others) - 0.3 * span, highest + 0.08 * span)
+    note = f"climatology falls to {lowest:.2f}".replace("-", "−")
+    axes.text(0.99, 0.02, note, transform=axes.transAxes, ha="right", va="bottom", fontsize=small_font_size())
+
+
+def _draw_score_lines(
+    axes: Axes, rows_by_name: dict[str, pl.DataFrame], metric: str, hidden: Sequence[str]
+) -> LegendEntries:
     entries: LegendEntries = {}
+    line_count = len(rows_by_name) - len(hidden)
     for number, (name, rows) in enumerate(rows_by_name.items()):
+        if name in hidden:
+            continue
         (line,) = axes.plot(rows["horizon"], as_numbers(rows[metric]))
         if len(rows_by_name) > MAX_LINES_IN_LEGEND:
             line.set(color=BLUE, linestyle="-", marker="", alpha=0.3)
-            entries[f"each of {len(rows_by_name)}"] = line
+            entries[f"each of {line_count}"] = line
         else:
             mark = marker(number) if rows.height <= MAX_MARKED_HORIZONS else ""
             line.set(color=colour(number), linestyle=line_style(number), marker=mark, markersize=4)
