@@ -167,6 +167,19 @@ def test_autocorrelated_months_without_a_trend_seldom_show_one():
     assert all((line.p < 0.05) == (line.low * line.high > 0) for line in lines)
 
 
+@pytest.mark.parametrize("years", [4, 10])
+def test_one_season_whose_months_move_together_is_worth_one_value_a_year(years):
+    random = np.random.default_rng(0)
+    months = (12 * np.arange(years)[:, None] + [2, 3, 4]).ravel()
+    ratios = []
+    for _ in range(50):
+        seasons = random.normal(size=years)
+        line = fit_line(months, np.repeat(seasons, 3) + 0.1 * random.normal(size=len(months)))
+        margin = stats.t.ppf(0.975, years - 2) * stats.linregress(np.arange(years), seasons).stderr
+        ratios.append((line.high - line.slope) / margin)
+    assert 0.8 < np.median(ratios) < 1.4
+
+
 def test_a_station_that_joins_makes_no_trend(caplog):
     late = pl.col("time") >= datetime(2003, 1, 1)
     joiner = DAYS.filter(late).with_columns(pl.col("pm10") + 100)

@@ -81,3 +81,8 @@ def test_the_latex_compiles_with_any_name():
     printed = subprocess.run(["pdftotext", "paper.pdf", "-"], check=True, capture_output=True).stdout.decode()
     for expected in ("[a]--b 50% & c_d", r"<b>|\input{gone} $#", "Medellín", "Hà Noi", "Temperature (°C)", "−2.5"):
         assert expected in printed
+
+
+def test_a_trends_mean_does_not_take_the_decimals_of_its_slope():
+    trend = pl.DataFrame({"mean": [24.1743], "slope": [-0.1312], "low": [-1.2912], "high": [1.0234]})
+    assert typeset(trend, "markdown").splitlines()[2].replace("|", "").split()[0] == "24.2"

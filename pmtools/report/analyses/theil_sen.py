@@ -10,6 +10,8 @@ _NORMAL_QUANTILE = 1.96
 # Beyond this, the months hold next to no evidence, and the formulas below would divide by nothing.
 _MAX_AUTOCORRELATION = 0.95
 _MIN_DEGREES_OF_FREEDOM = 2
+# Months on either side of a longer gap are taken as independent.
+_INDEPENDENT_AFTER_MONTHS = 6
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def fit_line(months: np.ndarray, means: np.ndarray) -> Line:
     autocorrelation = _autocorrelation(months, deseasonalised - fitted)
 
     # So many autocorrelated months are worth one independent month.
-    redundancy = (1 + autocorrelation) / (1 - autocorrelation)
+    redundancy = min((1 + autocorrelation) / (1 - autocorrelation), _longest_stretch(months))
     # The seasons were fitted too, which leaves the months less scatter than they have, and less leverage.
     months_left = len(months) - len(seasons) - 1
     scatter_lost = (len(months) - 2) / months_left
@@ -65,6 +67,12 @@ def fit_line(months: np.ndarray, means: np.ndarray) -> Line:
     # Without any scatter, the slope is certain.
     p = float(2 * stdtr(degrees_of_freedom, -abs(slope) / standard_error)) if standard_error else float(slope == 0)
     return Line(deseasonalised, fitted, slope, slope - margin, slope + margin, p, autocorrelation)
+
+
+def _longest_stretch(months: np.ndarray) -> int:
+    """The most months that can move as one. In the record of one season, that is three."""
+    breaks = np.flatnonzero(np.diff(months) > _INDEPENDENT_AFTER_MONTHS) + 1
+    return max(map(len, np.split(months, breaks)))
 
 
 def _means_by(groups: np.ndarray, values: np.ndarray) -> np.ndarray:

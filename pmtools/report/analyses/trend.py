@@ -19,7 +19,7 @@ from pmtools.table.steps import DAY
 MIN_MONTHS_SPANNED = 24
 # So many months must repeat an earlier year's.
 MIN_REPEATED_MONTHS = 6
-_NEEDS = f"a trend takes two years of months that have {COVERAGE:.0%} of their values"
+_NEEDS = f"a trend takes two years, or three of one season, of months that have {COVERAGE:.0%} of their values"
 
 
 @dataclass(frozen=True)

@@ -48,15 +48,19 @@ def with_notes_apart(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
 
 def as_columns(frame: pl.DataFrame, subject: Subject) -> list[Column]:
     subject = _with_stated_target(frame, subject)
+    family_of = {name: family(name) for name in frame.columns}
+    if "slope" in frame.columns:
+        # The interval is the slope's, so the mean needs none of its decimals.
+        family_of["mean"] = "level"
     families: dict[str, list[pl.Series]] = defaultdict(list)
     for values in frame.select(pl.selectors.float()).iter_columns():
-        families[family(values.name)].append(values.cast(pl.Float64))
+        families[family_of[values.name]].append(values.cast(pl.Float64))
     decimals = {name: _decimals(name, pl.concat(members)) for name, members in families.items()}
 
     columns = []
     for values in frame.iter_columns():
         if values.dtype.is_float():
-            cells = [_number(value, values.name, decimals[family(values.name)]) for value in values]
+            cells = [_number(value, values.name, decimals[family_of[values.name]]) for value in values]
         else:
             cells = _texts(values, has_units="effect" in frame.columns)
         own = heading(values.name, subject)

@@ -23,7 +23,9 @@ def named_parts(table: pl.DataFrame, readings: Readings) -> list[tuple[str, pl.D
 
 def _spelled(column: str, value: object, readings: Readings) -> str:
     if column == "station":
-        return readings.station_name(str(value))
+        name = readings.station_name(str(value))
+        # A number alone does not say what it is.
+        return f"Station {name}" if name.isdigit() else name
     if column == "weekday" and isinstance(value, int) and 1 <= value <= len(day_abbr[:]):
         return day_abbr[value - 1]
     if column == "hour" and isinstance(value, int):
