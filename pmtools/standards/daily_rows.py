@@ -15,7 +15,7 @@ from pmtools.table.validity import LIMITS
 
 
 def daily_inputs(standard: Standard, source: Source) -> dict[str, str]:
-    """For each of the `columns` of a standard for days, the table's column that holds its statistic, or else its mean."""
+    """For each of the `columns` of a standard for days, the column that holds its statistic, or else its mean."""
     inputs: dict[str, str] = {}
     for name, table in standard.columns.items():
         hours = standard.day_hours(name)
