@@ -82,7 +82,7 @@ def network_jobs() -> list[Job]:
         Job(
             "`compare`, of two tables",
             "pmtools compare forecast.parquet rival.parquet -o out.csv",
-            lambda: pmtools.compare([], [table("forecast.parquet"), table("rival.parquet")]),
+            lambda: pmtools.compare([], {"mlr": table("forecast.parquet"), "rival": table("rival.parquet")}),
             {"pandas": peer("with_pandas_network", "compare forecast.parquet out.csv rival.parquet")},
         ),
         Job("`report`", "pmtools report latest.csv --observations obs.parquet --scale us-2024 -o out.html", None),

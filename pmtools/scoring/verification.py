@@ -91,8 +91,10 @@ def _verify(rows: pl.DataFrame, archive: Table, target: Target, first_issue: dat
     truth = _truth(archive, target)
     rows = rows.with_columns(target=pl.lit(target.name))
     rows = without_impossible_values(with_numeric_types(rows))
-    rows = rows.join(truth, on=["station", "time"], how="left", maintain_order="left")
-    rows = with_day_before(rows.lazy(), truth.lazy()).collect()
+    # For speed, only the part of a long archive that the forecasts can refer to is joined to them.
+    recent = truth.filter(_earliest_needed(rows, target.step) <= TIME)
+    rows = rows.join(recent, on=["station", "time"], how="left", maintain_order="left")
+    rows = with_day_before(rows.lazy(), recent.lazy()).collect()
 
     # Only periods that had ended by the first issue are used, as a forecaster would have known no others.
     known_periods = truth.filter(TIME.le(first_issue + archive.step - target.step))
@@ -102,7 +104,7 @@ def _verify(rows: pl.DataFrame, archive: Table, target: Target, first_issue: dat
 
     rows = with_issue_and_horizon(rows, target.step)
     if "issued" in rows.columns:
-        rows = _with_baseline(rows, truth, archive.step, target)
+        rows = _with_baseline(rows, recent, archive.step, target)
     if "mase_scale" in rows.columns:
         rows = rows.cast({"mase_scale": pl.Float64})
     rows = _unless_published(rows, "mase_scale", pl.col("_mean_change")).drop("_mean", "_mean_change")
@@ -113,6 +115,13 @@ def _verify(rows: pl.DataFrame, archive: Table, target: Target, first_issue: dat
             if concentration in rows.columns:
                 rows = _unless_published(rows, name, classify(pl.col(concentration), edges))
     return rows
+
+
+def _earliest_needed(rows: pl.DataFrame, step: timedelta) -> datetime:
+    """Persistence looks back one period from the issue time, and an episode's first day needs the day before."""
+    times = with_issue_and_horizon(rows, step).select(pl.selectors.by_name("issued", "time", require_all=False))
+    earliest: datetime = times.min().min_horizontal().item()
+    return earliest - 2 * max(step, DAY)
 
 
 def with_issue_and_horizon(rows: pl.DataFrame, step: timedelta) -> pl.DataFrame:

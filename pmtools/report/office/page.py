@@ -26,7 +26,7 @@ from pmtools.scoring.impossible import without_impossible_values
 from pmtools.scoring.published import with_numeric_types
 from pmtools.standards.classing import has_classes
 from pmtools.standards.index import load_standard
-from pmtools.table.grid import Table
+from pmtools.table.grid import PRESENT, Table, without_placeholder
 from pmtools.table.inputs import AnyTable, as_source
 from pmtools.table.source import Source
 from pmtools.table.steps import HOUR
@@ -68,7 +68,9 @@ def report(
     """The HTML of a page that needs no other file, script or connection."""
     limits = Limits.of(exceed, probability)
     every_forecast = without_impossible_values(with_numeric_types(_read_forecasts(forecasts, target)))
-    observed = None if observations is None else as_source(observations).frame()
+    archive = None if observations is None else as_source(observations).table()
+    # For speed, the sections get rows that are already sorted and on their grid.
+    observed = None if archive is None else without_placeholder(archive.frame.drop(PRESENT))
     targets = stated_targets(Source(every_forecast))
     if limits:
         limits.check(targets)
@@ -83,7 +85,7 @@ def report(
         targets=sections,
         names=_station_names(every_forecast) | _station_names(observed),
         status_notes=_STATUS_NOTES,
-        healths=[] if observed is None else _health_sections(observed, sections),
+        healths=[] if archive is None else _health_sections(archive, sections),
         version=__version__,
     )
 
@@ -139,8 +141,7 @@ def _station_names(table: pl.DataFrame | None) -> dict[str, str]:
     return dict(named.iter_rows())
 
 
-def _health_sections(observations: pl.DataFrame, sections: list[TargetSections]) -> list[HealthSection]:
-    table = Table.of(observations)
+def _health_sections(table: Table, sections: list[TargetSections]) -> list[HealthSection]:
     measured = [parse(each.target).without("daily").name or measured_target(table) for each in sections]
     return [health_section(table, name) for name in dict.fromkeys(measured)]
 
