@@ -47,23 +47,25 @@ def _fill_in(
     shapes = whole.shapes
     origins = track_record.origins
     known = origins.lowest_answers(origins.panel.column(origins.task.target))
-    block_rows = BLOCK_FORECASTS // len(shapes)
+    block_rows = BLOCK_FORECASTS // len(origins.task.horizons)
 
     def distribution(estimate: Estimate, positions: np.ndarray, factors: np.ndarray | int = 1) -> Distribution:
         floor = _lowest_possible(known[positions], origins.task)
         lower_width, upper_width = factors * estimate.lower_width, factors * estimate.upper_width
         return Distribution.with_mean(estimate.mean, shapes, lower_width, upper_width, floor)
 
-    def try_block(block: slice) -> None:
+    of_trials = Distribution.empty(shapes, len(track_record.trials))
+
+    def fill_trials(block: slice) -> None:
         of_trials.put(block, distribution(tried.take(block), track_record.trials[block]))
 
-    def fill_block(block: slice) -> None:
+    for_each(fill_trials, row_blocks(len(track_record.trials), block_rows))
+    factors = width_factors(track_record, of_trials)
+
+    def fill_issues(block: slice) -> None:
         whole.put(rows[block], distribution(issued.take(block), track_record.issues[block], factors[block]))
 
-    of_trials = Distribution.empty(shapes, len(track_record.trials))
-    for_each(try_block, row_blocks(len(track_record.trials), block_rows))
-    factors = width_factors(track_record, of_trials)
-    for_each(fill_block, row_blocks(len(rows), block_rows))
+    for_each(fill_issues, row_blocks(len(rows), block_rows))
 
 
 def _lowest_possible(known: np.ndarray, task: Task) -> np.ndarray:

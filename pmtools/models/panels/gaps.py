@@ -7,6 +7,7 @@ import numpy as np
 
 # From so many columns on, `accumulate` is faster than numpy's own.
 WIDE = 64
+# Cells worked at a time, so that they stay in the processor's cache.
 BLOCK_CELLS = 65_536
 
 
@@ -108,7 +109,6 @@ class Windows:
         counts = self._running_counts
         means = np.empty(len(sums), np.float32)
         means[:back] = _means(sums[:back], counts[:back])
-        # In blocks that stay in the processor's cache, for speed.
         for start in range(back, len(means), BLOCK_CELLS):
             stop = min(start + BLOCK_CELLS, len(means))
             now = slice(start, stop)

@@ -12,6 +12,7 @@ from pmtools.models.pretrained.inputs.station_regression import station_regressi
 
 def make_inputs(view: RecordView) -> Iterator[Input]:
     """Weights find their inputs by name, so the order does not matter to them."""
+    # For speed, these are started early, and fill the time that threads would wait between the larger steps.
     of_each_station = inputs_side_by_side(
         [
             own_station.level_inputs(view),
