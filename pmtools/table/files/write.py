@@ -59,7 +59,10 @@ def _write_parquet(batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
         first.rechunk().write_parquet(file, compression_level=PARQUET_COMPRESSION_LEVEL)
     else:
         # polars cannot append to a Parquet file, so the batches are gathered on disk first.
-        whole = spill(chain([first, second], batches))
+        every_batch = chain(iter([first, second]), batches)
+        # Otherwise these two would stay in memory to the end.
+        del first, second
+        whole = spill(every_batch)
         whole.sink_parquet(file, compression_level=PARQUET_COMPRESSION_LEVEL)
 
 
