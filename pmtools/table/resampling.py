@@ -26,7 +26,6 @@ AQI_COLUMNS = (
 )
 
 _VALUES_NEEDED = "_values_needed"
-_PERIOD = "_period"
 
 
 def resample(frame: pl.DataFrame, every: timedelta, min_values: pl.Expr) -> pl.DataFrame:
@@ -40,13 +39,11 @@ def resample(frame: pl.DataFrame, every: timedelta, min_values: pl.Expr) -> pl.D
     )
     schema = frame.schema
     if "wd" in schema and schema["wd"].is_numeric():
+        # For speed, these are taken once and not in each sum.
         angle = pl.col("wd").radians()
         in_periods = in_periods.with_columns(_sine=angle.sin(), _cosine=angle.cos())
-    # For speed, the periods are numbered: polars then takes each as a slice, and compares no names.
-    starts_period = pl.any_horizontal(pl.col(KEYS).ne_missing(pl.col(KEYS).shift()))
-    numbered = in_periods.with_columns(starts_period.cum_sum().set_sorted().alias(_PERIOD))
     summaries = [_over_period(name, schema) for name in frame.columns if name not in KEYS]
-    return numbered.group_by(_PERIOD, maintain_order=True).agg(pl.col(KEYS).first(), *summaries).select(frame.columns)
+    return in_periods.group_by(KEYS, maintain_order=True).agg(summaries).select(frame.columns)
 
 
 def _over_period(name: str, schema: pl.Schema) -> pl.Expr:
