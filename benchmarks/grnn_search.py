@@ -21,7 +21,7 @@ from pmtools.studies.training import train
 ROWS = 10_000
 FITTED_ROWS = 8_000
 RUNS = 5
-INPUTS = ["pm10", "no2", "so2", "co", "ws", "rh", "temp"]
+INPUTS = [f"x{number}" for number in range(7)]
 
 
 def main() -> None:
@@ -31,7 +31,7 @@ def main() -> None:
 
     times = pl.Series(datetime(2000, 1, 1) + timedelta(hours=hour) for hour in range(ROWS))
     table = pl.DataFrame(x, INPUTS).with_columns(time=times, pm25=y)
-    ours = call(lambda: card(train("grnn", table, Request(horizon="0"))), RUNS)
+    ours = call(lambda: card(train("grnn", table, Request(horizon="0", features=INPUTS))), RUNS)
     scores = pl.DataFrame(ours.output["details"]["sigma search"])
 
     with tempfile.NamedTemporaryFile(suffix=".npz") as samples:

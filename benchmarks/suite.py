@@ -9,10 +9,11 @@ national table 1,000 by three years.
 
 import argparse
 import logging
+import math
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from inputs import Inputs
@@ -71,6 +72,7 @@ class Suite:
     is_wanted: Callable[[str], object]
     # Give processor time, which a busy machine changes less.
     cpu: bool
+    failures: list[str] = field(default_factory=list)
 
     def commands(self) -> None:
         print_heading("Job", "Month: ours / pandas / DuckDB", "Beijing, Parquet", "Beijing, CSV")
@@ -133,8 +135,8 @@ class Suite:
     def single(self) -> None:
         print_heading("Script in `benchmarks/`", "Job", "Ours", "Peer")
         for job in filter(self.is_wanted, SINGLE_JOBS):
-            printed = run(f"{sys.executable} {BENCHMARKS}/{job.format(data=self.inputs.data)}").output
-            print(printed, end="", flush=True)
+            line = f"{sys.executable} {BENCHMARKS}/{job.format(data=self.inputs.data)}"
+            print(self.run(line).output, end="", flush=True)
 
     def filter_runs(self, flags: str, size: str, suffix: str, without: str = "") -> list[Run]:
         """Ours, and then each peer's, from a file to a file."""
@@ -148,7 +150,15 @@ class Suite:
     def measure(self, size: str, line: str) -> Run:
         self.inputs.enter(size)
         self.inputs.make_for(line)
-        return repeated_if_quick(lambda: run(line))
+        return repeated_if_quick(lambda: self.run(line))
+
+    def run(self, line: str) -> Run:
+        """A job that fails shows as nan, and is reported after the others have run."""
+        try:
+            return run(line)
+        except RuntimeError as failure:
+            self.failures.append(str(failure))
+            return Run(math.nan, math.nan, "", math.nan)
 
     def cell(self, *runs: Run) -> str:
         return " / ".join(figure(each.cpu_seconds if self.cpu else each.seconds) for each in runs)
@@ -156,9 +166,9 @@ class Suite:
 
 def repeated_if_quick(timer: Callable[[], Run]) -> Run:
     first = timer()
-    if first.seconds >= REPEAT_BELOW_SECONDS:
-        return first
-    return median([first, timer(), timer()])
+    if first.seconds < REPEAT_BELOW_SECONDS:
+        return median([first, timer(), timer()])
+    return first
 
 
 def short(flags: str) -> str:
@@ -187,6 +197,8 @@ def main() -> None:
             suite.national(part)
         else:
             getattr(suite, part)()
+    if suite.failures:
+        sys.exit("\n".join(suite.failures))
 
 
 if __name__ == "__main__":
