@@ -101,7 +101,11 @@ def beside_peers(rows: pl.DataFrame, both_sides: bool) -> pl.DataFrame:
 
 def imputed(record: Record) -> np.ndarray:
     columns = np.vstack([record.values, *record.others]).T
-    imputer = IterativeImputer(random_state=0, keep_empty_features=True, skip_complete=True)
+    # Unless it is held to each column's range, it diverges on London and the wildfires.
+    low, high = np.nan_to_num([np.nanmin(columns, axis=0), np.nanmax(columns, axis=0)])
+    imputer = IterativeImputer(
+        min_value=low, max_value=high + 0.01, random_state=0, keep_empty_features=True, skip_complete=True
+    )
     return imputer.fit_transform(columns).T[: len(record.values)]
 
 

@@ -101,7 +101,7 @@ def fitted_variogram(training: pl.DataFrame, where: dict[str, np.ndarray]) -> np
                 pairs.append((distance_km(where[first], where[second]), squares / 2))
     km, semivariance = np.array(pairs).T
     start = [semivariance.mean() / 2, semivariance.mean() / 2, np.median(km)]
-    return curve_fit(exponential, km, semivariance, start, bounds=(1e-3, np.inf))[0]
+    return curve_fit(exponential, km, semivariance, start, bounds=(1e-3, np.inf), maxfev=100_000)[0]
 
 
 def rivals(values: np.ndarray, km: np.ndarray, sources: np.ndarray, variogram: np.ndarray) -> dict[str, np.ndarray]:
