@@ -35,11 +35,27 @@ def test_a_folder_gives_what_one_file_does(archives, now):
     assert of_folder.stdout == of_file.stdout and of_folder.stdout.count(b"\n") == 3
 
 
-def test_an_old_month_is_not_opened(archives):
-    month = Path("folder/2023-03.parquet")
+def damage_unnoticed(month):
     status = month.stat()
     month.write_bytes(bytes(status.st_size))
     os.utime(month, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def test_places_learn_from_the_same_weeks_without_opening_an_old_month():
+    rows = pmtools.sample(4, 130, datetime(2023, 1, 1)).select("time", "station", "pm25", utc_offset=7.0, lon=100.5)
+    rows = rows.with_columns(lat=13.7 + 0.03 * STATION.rank("dense"))
+    # The stations that are used are twelve days late, so the trials reach that much further back.
+    rows.filter(STATION.eq("synthetic-04") | TIME.lt(datetime(2023, 4, 29))).write_parquet("whole.parquet")
+    sh("pmtools etl whole.parquet --update folder/")
+    damage_unnoticed(Path("folder/2023-01.parquet"))
+    Path("places.csv").write_text("name,lat,lon\nSchool,13.75,100.5\n")
+    flags = "--horizon 1,6 --latest --now 2023-05-11T00:20 --skip synthetic-04 --at places.csv"
+    of_file, of_folder = (sh(f"pmtools predict pretrained {name} {flags}") for name in ("whole.parquet", "folder/"))
+    assert of_folder.stdout == of_file.stdout and of_file.stdout.count(b"School,2023-04-28") == 2
+
+
+def test_an_old_month_is_not_opened(archives):
+    damage_unnoticed(Path("folder/2023-03.parquet"))
     now = "2023-07-19T12:20"
     sh(LINES["predict"].format("folder/", now) + " -o forecast.csv", code=1)
     sh(LINES["aqi"].format("folder/", now))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from pmtools.forecasting.places.learning import trial_span
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
 from pmtools.forecasting.windows import time_after, time_screened
@@ -28,6 +29,9 @@ def near_the_issue(
         return observations, guidance
     # A station that is further behind the freshest has closed, and gets no forecast.
     before = max(filter(None, reaches)) + max(CLOSED_AFTER, wanted.max_age or DAY) + _ZONES
+    if wanted.at is not None:
+        # Places learn their weights from earlier forecasts, each of which reads as far back as this one.
+        before += max(trial_span(model.task.step) for model in models)
     after = max(map(time_after, models))
     newest = folder.newest_time(until)
     if guidance is not None and (guidance_folder := folder_of(guidance)):

@@ -26,10 +26,13 @@ SITE_RATIOS = 2.0 ** np.arange(-2, 3.1, 0.5)
 TINY = 1e-6
 
 
+def trial_span(step: timedelta) -> timedelta:
+    return max(TRIAL_SPAN, TRIAL_ISSUES * step)
+
+
 def trial_times(times: pl.Series, until: datetime, step: timedelta) -> np.ndarray:
     """Some of the table's times before this one."""
-    span = max(TRIAL_SPAN, TRIAL_ISSUES * step)
-    recent = times.filter(times.is_between(until - span, until, closed="left")).to_numpy()
+    recent = times.filter(times.is_between(until - trial_span(step), until, closed="left")).to_numpy()
     stride = max(1, -(-len(recent) // TRIAL_ISSUES))
     # A stride that shares a factor with 24 would try only some hours of the day.
     while stride > 1 and np.gcd(stride, 24) > 1:

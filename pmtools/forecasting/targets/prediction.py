@@ -63,7 +63,7 @@ def forecast_targets(
     model: AnyModel, observations: AnyTable, wanted: Wanted, guidance: AnyTable | None = None
 ) -> Forecasts | JoinedForecasts:
     check_type("wanted", wanted, Wanted)
-    if wanted.issued is not None and wanted.at is None:
+    if wanted.issued is not None:
         observations, guidance = near_the_issue(
             lambda source: _members(model, source, wanted).values(), wanted, observations, guidance
         )
