@@ -1,5 +1,6 @@
 """Read the table of stations that a command is to fetch for. It may be made by hand, or be a bare list of ids."""
 
+import re
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -27,6 +28,8 @@ StationTable = pl.DataFrame | AnyPath | Sequence[AnyPath]
 
 _SAME_PLACE_KM = 0.1
 _SEPARATORS = ",;\t|"
+# The header may have so many rows of titles above it.
+_MAX_TITLE_ROWS = 10
 
 
 def read_stations(table: StationTable) -> list[Station]:
@@ -79,7 +82,11 @@ def read_places(table: StationTable) -> list[Station]:
 
 
 def _with_ids(cells: pl.DataFrame) -> pl.DataFrame:
-    """If no header is one for ids, they are the first column of text that means nothing else, or the coordinates."""
+    """If no header is one for ids, they are the most varied text that means nothing else, or the coordinates."""
+    by_name = {_folded(values.name): values for values in cells.iter_columns()}
+    if not _is_header(cells.columns) and "x" in by_name and "y" in by_name:
+        # As map programs save points.
+        cells = cells.with_columns(lon=by_name["x"], lat=by_name["y"])
     names = _column_names()
     headers = {fact: [name for name in cells.columns if _folded(name) in names[fact]] for fact in names}
     if cells.is_empty():
@@ -89,9 +96,11 @@ def _with_ids(cells: pl.DataFrame) -> pl.DataFrame:
     if headers["id"]:
         return cells
     taken = {name for found in headers.values() for name in found}
-    for values in cells.select(pl.col(pl.String)):
-        if values.name not in taken and values.str.contains(r"\p{L}").any():
-            return cells.with_columns(station=values)
+    texts = [values for values in cells.select(pl.col(pl.String)) if values.name not in taken]
+    with_words = [values for values in texts if values.str.contains(r"\p{L}").any()]
+    if with_words:
+        # A column such as the kind of school repeats itself, and the names do not.
+        return cells.with_columns(station=max(with_words, key=lambda values: values.drop_nulls().n_unique()))
     lat, lon = (read_degrees(cells[headers[fact][0]], fact).cast(pl.String) for fact in ("lat", "lon"))
     return cells.with_columns(station=lat + "_" + lon)
 
@@ -108,7 +117,9 @@ def _cells_of_file(file: InputFile) -> pl.DataFrame:
     if file.kind is FileKind.WORKBOOK:
         for _, cells in workbook_sheets(file.path):
             if not cells.is_empty():
-                return _with_names(cells[1:], [name or "" for name in cells.row(0)])
+                rows = [[cell or "" for cell in row] for row in cells.head(_MAX_TITLE_ROWS + 1).iter_rows()]
+                titles = _count_titles(rows)
+                return _with_names(cells[titles + 1 :], rows[titles])
         raise DataError("the workbook is empty")
     text = "".join(chunk.text for chunk in text_chunks(file.path, encoding=None))
     if is_json(text):
@@ -124,7 +135,10 @@ def _without_readings(rows: pl.LazyFrame) -> pl.DataFrame:
 
 
 def _cells_of_text(text: str) -> pl.DataFrame:
-    first_line, _, other_lines = text.lstrip().partition("\n")
+    lines = text.lstrip().split("\n", _MAX_TITLE_ROWS + 1)
+    titles = _count_titles([re.split(f'[{_SEPARATORS}"]', line.strip()) for line in lines[: _MAX_TITLE_ROWS + 1]])
+    first_line = lines[titles]
+    other_lines = "\n".join(lines[titles + 1 :])
     if not first_line:
         return pl.DataFrame({"station": []})
     separator = max(_SEPARATORS, key=first_line.count)
@@ -136,6 +150,18 @@ def _cells_of_text(text: str) -> pl.DataFrame:
     if has_no_header and not any("." in name for name in names):
         return pl.DataFrame({"station": text.replace(",", " ").split()})
     return _with_names(unescape_formulas(split_cells(other_lines, separator, len(names), types={})), names)
+
+
+def _count_titles(rows: list[list[str]]) -> int:
+    """The rows above the header, such as a caption or Excel's `sep=;`."""
+    return next((position for position, row in enumerate(rows) if _is_header(row)), 0)
+
+
+def _is_header(cells: list[str]) -> bool:
+    """Whether they name both lat and lon."""
+    names = _column_names()
+    folded = {_folded(cell) for cell in cells}
+    return not folded.isdisjoint(names["lat"]) and not folded.isdisjoint(names["lon"])
 
 
 def _with_names(cells: pl.DataFrame, names: list[str]) -> pl.DataFrame:
@@ -176,7 +202,7 @@ def _stations_in(cells: pl.DataFrame) -> list[Station]:
 
     rows = pl.DataFrame(facts).filter(pl.any_horizontal(pl.all().is_not_null())).unique(maintain_order=True)
     if rows["id"].has_nulls():
-        raise DataError("a row has no station; fill it in")
+        raise DataError("a row has no station or name; fill it in")
     stations = []
     for row in rows.iter_rows(named=True):
         zone = row.pop("zone", None)

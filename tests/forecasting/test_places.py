@@ -105,13 +105,16 @@ def test_daily_means_of_two_targets():
     ("text", "encoding", "names"),
     [
         ("École;Latitude;Longitude\nSão José;13,715;100,5\n", "cp1252", ["São José"]),
+        ("sep=;\r\nOur schools;;\r\n;;\r\nSchool;Lat;Lon\r\nTemple;13,715;100,5\r\n;;\r\n", "utf-8", ["Temple"]),
+        ("X,Y,Name\n100.5,13.715,Temple\n", "utf-8", ["Temple"]),
+        ("Type,School,lat,long\nPrimary,East,13.715,100.5\nPrimary,West,13.72,100.5\n", "utf-8", ["East", "West"]),
         ("lat,lng\n13.715,100.5\n", "utf-8-sig", ["13.715_100.5"]),
         ("id,name,lat,lon\nh,Temple,13.715,100.5\n", "utf-16", ["Temple"]),
     ],
 )
 def test_places_are_read_as_users_save_them(text, encoding, names):
     Path("places.csv").write_text(text, encoding=encoding)
-    assert table(LIVE, ROWS.filter(HOURS_AGO < 48).write_csv())["station"].unique().to_list() == names
+    assert table(LIVE, ROWS.filter(HOURS_AGO < 48).write_csv())["station"].unique().sort().to_list() == names
 
 
 @pytest.mark.parametrize(
