@@ -13,7 +13,7 @@ from pmtools.forecasting.trained import Trained
 from pmtools.progress import log
 from pmtools.studies.folds import Fold, repeated_folds, rolling_folds
 from pmtools.table.grid import Table
-from pmtools.table.split import choose_test_times, parse_share, refuse_clustered, refuse_fitted
+from pmtools.table.split import choose_test_times, parse_share, refuse_clustered, refuse_fitted, warn_if_filled
 
 # The share of the times to test on where --test does not say: in one split, in --folds and in --repeats.
 HELD_OUT_SHARE = 0.2
@@ -109,6 +109,7 @@ def make_folds(table: Table, plan: Plan, saved: Sequence[Trained], fits_new_mode
 
 def _several_folds(table: Table, plan: Plan) -> list[Fold]:
     refuse_fitted(table.columns, "give the plain table, with --horizon, and --select or nft-mep")
+    warn_if_filled(table.frame)
     if "split" in table.columns:
         log.info("the folds replace the table's own split")
     times = table.rows()["time"]
@@ -123,6 +124,7 @@ def _several_folds(table: Table, plan: Plan) -> list[Fold]:
 
 def _latest_times(table: Table, plan: Plan) -> Fold:
     refuse_fitted(table.columns, "run `pmtools split` first in the pipe")
+    warn_if_filled(table.frame)
     test_times = choose_test_times(table.rows()["time"], plan.test_share)
     refuse_clustered(table.rows().lazy(), test_times)
     notice = (

@@ -13,6 +13,7 @@ from pmtools.errors import DataError, UsageError, listing, suggestion
 from pmtools.flags import as_list, check_choice, wrong_choice
 from pmtools.progress import log
 from pmtools.table.commas import whole_names
+from pmtools.table.gate.filled import BOTH_SIDES, names_aside
 from pmtools.table.grid import Table
 from pmtools.table.inputs import AnyTable, as_source, in_memory
 from pmtools.table.source import Source
@@ -44,6 +45,7 @@ def split_in_batches(
     _check_flags(test, random, seed)
     source = as_source(observations)
     refuse_fitted(source.columns)
+    warn_if_filled(source.data)
     test_stations = _choose_test_stations(source, stations, seed) if stations else []
     test_times = source.times.clear()
     if holds_out_times:
@@ -128,6 +130,18 @@ def refuse_fitted(columns: list[str], fix: str = "split before fitting, selectin
         # A target column is the only trace that `select` leaves.
         if re.search(rf":lead{DURATION}$", name):
             raise DataError(f"'{name}' suggests that `select` or `fuzzify` has seen the new test rows; {fix}")
+
+
+def warn_if_filled(rows: pl.DataFrame | pl.LazyFrame) -> None:
+    """Only a warning: no filled value is a target or is scored, so the leak is through a few inputs alone."""
+    columns = rows.collect_schema()
+    names = names_aside(columns)
+    # Forecasting refuses a table that was filled from both sides, however it is split.
+    if names and BOTH_SIDES not in columns:
+        log.warning(
+            f"`fill` may have learnt {listing(names)} from the new test rows, which makes scores a little optimistic; "
+            "run `pmtools split` before `fill`"
+        )
 
 
 def refuse_clustered(

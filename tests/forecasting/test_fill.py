@@ -114,6 +114,12 @@ def test_filled_values_are_inputs_but_never_targets_nor_scored():
     assert learnt["forecast"].max() < 100
 
 
+@pytest.mark.parametrize("command", ["split", "compare mlr", "compare mlr --folds 2"])
+def test_test_rows_that_are_chosen_after_filling_get_a_warning(command):
+    assert "`pmtools split` before `fill`" in sh(f"pmtools {command}", MARKED.write_csv()).stderr
+    assert "`fill`" not in sh(f"pmtools {command}", MEASURED.write_csv()).stderr
+
+
 def test_a_filled_value_does_not_make_a_dead_station_fresh():
     forecasts = pmtools.predict(pmtools.load("pretrained"), MARKED, Wanted(LATEST, now=NOW, horizon="1"))
     assert by_station(forecasts) == {"a": "late", "b": "ok", "c": "ok", "d": "ok"}
