@@ -67,6 +67,11 @@ def test_a_lone_sensor_is_filled_only_near_its_readings_and_directions_wrap():
     assert found.filter("wd_filled").select(((pl.col("wd") + 180) % 360 - 180).abs().max()).item() < 15
 
 
+def test_a_station_without_training_readings_is_filled_only_beside_its_own():
+    found = pmtools.fill(pmtools.split(AIR.filter(~IS_GAP), stations=["a"])).filter("pm25_filled")
+    assert set(found.select(HOURS_AGO % 50).to_series()) == {19, 18, 17}
+
+
 def test_check_scores_hidden_readings_by_gap_length():
     scores = table("pmtools fill --check --both-sides", GAPPY.drop("split").write_csv())
     assert {"1", "4 to 12", "all"} <= set(scores["gap_steps"])

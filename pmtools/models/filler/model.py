@@ -33,6 +33,8 @@ CASES_AT_ONCE = 10_000
 # A gap is filled if the station has a reading within so many days, or if its companions explain so much of it.
 REACH_DAYS = 2
 MIN_EXPLAINED = 0.3
+# A station without training readings has no known level or companions, so a long gap there is mere guesswork.
+UNTRAINED_REACH_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def _estimate_once(
     record = job.record
     first = first_guess(record, companions, job.both_sides)
     estimates = np.full((3, *record.values.shape), np.nan, np.float32)
-    for view in _views(record, companions, regression, first, record.has_row & _can_be_filled(record, first)):
+    for view in _views(record, companions, regression, first, record.has_row & _can_be_filled(job, first)):
         cases = view.cases()
         quantiles = adjuster.estimate(cases) + adjuster.typical_errors[cases.kind] * network.quantiles(cases).T
         estimates[:, view.station, view.times] = scale.restored(quantiles, view.station)
@@ -140,12 +142,15 @@ def _views(
             yield GapView(record, companions, regression, first, station, times[start : start + CASES_AT_ONCE])
 
 
-def _can_be_filled(record: Record, first: FirstGuess) -> np.ndarray:
+def _can_be_filled(job: Job, first: FirstGuess) -> np.ndarray:
     """(stations, times): the gaps about which something is known. A station must have measured the variable."""
+    record = job.record
     is_gap = ~record.is_known
     age = np.min([side.age[: len(is_gap)] for side in first.ends.values()], axis=0)
     explained = np.zeros(is_gap.shape, np.float32)
     explained[is_gap] = 1 - np.concatenate([weights.unexplained for weights in first.weights])
     has_clue = (age <= REACH_DAYS * record.steps_per_day) | (explained >= MIN_EXPLAINED)
+    is_trained = job.training.is_known.any(axis=1, keepdims=True)
+    has_clue &= is_trained | (age <= UNTRAINED_REACH_STEPS)
     can_be_filled: np.ndarray = is_gap & has_clue & (age < NEVER)
     return can_be_filled
