@@ -20,7 +20,7 @@ from scipy.optimize import curve_fit
 from timing import call
 
 import pmtools
-from pmtools.table.geography import distance_km
+from pmtools.table.stations.geography import distance_km
 
 MANIFEST = Path(__file__).parents[1] / "tools/pretraining/sources.toml"
 HORIZONS = "1,3,6,12,24"

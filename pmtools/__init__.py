@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from pmtools.forecasting.wanted import LATEST, Wanted
     from pmtools.ingest.synthetic import sample
     from pmtools.report.bulletin.command import bulletin
-    from pmtools.scoring.aqi import aqi
     from pmtools.scoring.evaluation import evaluate
+    from pmtools.scoring.index.aqi import aqi
     from pmtools.studies.comparison import compare
     from pmtools.studies.plan import Plan
     from pmtools.studies.targets import PartlyRetrained
@@ -79,7 +79,7 @@ _MODULES = {
     "Plan": "studies.plan",
     "Request": "features.request",
     "Wanted": "forecasting.wanted",
-    "aqi": "scoring.aqi",
+    "aqi": "scoring.index.aqi",
     "bulletin": "report.bulletin.command",
     "card": "forecasting.card",
     "cluster": "features.regions.command",

@@ -15,7 +15,7 @@ from pmtools.ingest.synthetic import sample
 from pmtools.models.registry import MODELS
 from pmtools.studies.training import train
 from pmtools.table.split import split
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -24,16 +23,18 @@ from pmtools.errors import DataError, PmtoolsError, UsageError, first_line
 from pmtools.parallel import configure_threads
 from pmtools.progress import log, tracker
 
-# Each is the function `command` in the module of that name, or its SUBCOMMANDS. Those modules import
-# the library inside the function, so that --help starts at once.
+# Each command is the function `command` in the module of its name, or that module's SUBCOMMANDS. The module is in
+# the folder of its job. It imports the library inside the function, so that --help starts at once.
 COMMANDS_BY_JOB = {
-    "Get data": ("fetch", "etl", "sample"),
-    "Look at it and prepare it": ("describe", "fill", "split", "lagfeat", "fuzzify", "select", "cluster"),
-    "Forecast": ("predict", "train", "models", "inspect", "explain"),
-    "Score": ("evaluate", "compare"),
-    "Publish": ("bulletin", "aqi", "plot", "report"),
+    "data": ("fetch", "etl", "sample"),
+    "prepare": ("describe", "fill", "split", "lagfeat", "fuzzify", "select", "cluster"),
+    "forecast": ("predict", "train", "models", "inspect", "explain"),
+    "score": ("evaluate", "compare"),
+    "publish": ("bulletin", "aqi", "plot", "report"),
 }
-COMMANDS = tuple(chain.from_iterable(COMMANDS_BY_JOB.values()))
+_HEADINGS = {"data": "Get data", "prepare": "Look at it and prepare it"}
+_JOBS = {name: job for job, names in COMMANDS_BY_JOB.items() for name in names}
+COMMANDS = tuple(_JOBS)
 # Imports make many objects and no garbage. With Python's own threshold, searching them is a tenth of a short run.
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
 # By the shell's convention, a program that a signal ends exits with this plus the signal's number.
@@ -82,7 +83,7 @@ def build_app(commands: Sequence[str] = COMMANDS) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for name in commands:
-        module = importlib.import_module(f"pmtools.cli.{name}")
+        module = importlib.import_module(f"pmtools.cli.{_JOBS[name]}.{name}")
         if hasattr(module, "SUBCOMMANDS"):
             group = typer.Typer(name=name, help=module.__doc__, no_args_is_help=True, rich_markup_mode=None)
             for subcommand in module.SUBCOMMANDS:
@@ -144,7 +145,7 @@ class _Program(TyperGroup):
         """Under the job that they do, each with the whole first line of its help. typer would cut that short."""
         width = max(map(len, COMMANDS))
         for job, names in COMMANDS_BY_JOB.items():
-            with formatter.section(job):
+            with formatter.section(_HEADINGS.get(job, job.capitalize())):
                 formatter.write_dl([(name.ljust(width), _summary(self.commands[name].help)) for name in names])
 
 

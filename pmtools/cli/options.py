@@ -107,7 +107,7 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run independen
 def issue_time(latest: bool, issued: str | None) -> datetime | None:
     """The time that --latest or --issued gives."""
     from pmtools.forecasting.wanted import LATEST
-    from pmtools.table.steps import parse_time
+    from pmtools.table.time.steps import parse_time
 
     if latest and issued:
         raise UsageError("choose one of --latest and --issued")

@@ -13,11 +13,11 @@ from pmtools.features.names import CALENDAR_PERIODS, STATISTICS, Recipe, Step, p
 from pmtools.standards.classing import class_edges
 from pmtools.standards.scales import classify
 from pmtools.table.grid import Table
-from pmtools.table.peaks import highest_means
-from pmtools.table.resampling import COVERAGE
+from pmtools.table.measurements.peaks import highest_means
+from pmtools.table.measurements.resampling import COVERAGE
+from pmtools.table.measurements.wind import compass_direction, wind_vector
 from pmtools.table.schema import RUN_ETL, as_numbers, require
-from pmtools.table.steps import DAY, HOUR, count_steps
-from pmtools.table.wind import compass_direction, wind_vector
+from pmtools.table.time.steps import DAY, HOUR, count_steps
 
 FULL_CIRCLE = 360
 HALF_CIRCLE = 180

@@ -17,7 +17,7 @@ from pmtools.table.files.folder import row_order
 from pmtools.table.files.read import read
 from pmtools.table.grid import NO_STATION
 from pmtools.table.inputs import in_memory
-from pmtools.table.steps import parse_duration
+from pmtools.table.time.steps import parse_duration
 
 AnyPath = str | PathLike[str]
 

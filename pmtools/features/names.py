@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 
 from pmtools.errors import UsageError
 from pmtools.standards.scales import parse_scale
-from pmtools.table.steps import DAY, DURATION, HOUR, parse_duration
+from pmtools.table.time.steps import DAY, DURATION, HOUR, parse_duration
 
 # What a rolling window can give.
 STATISTICS = ("mean", "min", "max", "std", "sum")

@@ -9,8 +9,8 @@ import numpy as np
 from pmtools.features.derive import series
 from pmtools.features.names import extend
 from pmtools.table.grid import Table
-from pmtools.table.peaks import WHOLE_DAY, daily_step
-from pmtools.table.steps import DAY
+from pmtools.table.measurements.peaks import WHOLE_DAY, daily_step
+from pmtools.table.time.steps import DAY
 
 
 @dataclass(frozen=True)

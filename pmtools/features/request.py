@@ -12,10 +12,10 @@ from pmtools.features.task import Task
 from pmtools.flags import as_list, as_text
 from pmtools.standards.classing import class_edges, official_day_hours
 from pmtools.standards.scales import parse_scale
-from pmtools.table.commas import whole_names
-from pmtools.table.peaks import WHOLE_DAY, daily_words
+from pmtools.table.measurements.peaks import WHOLE_DAY, daily_words
 from pmtools.table.schema import MEASUREMENTS, RUN_ETL, TEXT_FACTS, WEATHER, default_target, require
-from pmtools.table.steps import DAY, HOUR, count_steps, parse_range
+from pmtools.table.stations.commas import whole_names
+from pmtools.table.time.steps import DAY, HOUR, count_steps, parse_range
 
 DEFAULT_SCALE = "th-2018"
 _NOT_NUMBERS = ("time", "station", "split", *TEXT_FACTS)

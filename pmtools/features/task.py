@@ -10,9 +10,9 @@ from pmtools.features.names import Recipe, extend, parse
 from pmtools.features.periods import CalendarDay, Period, TimeStep
 from pmtools.standards.classing import class_edges
 from pmtools.table.grid import Table
-from pmtools.table.peaks import WHOLE_DAY
+from pmtools.table.measurements.peaks import WHOLE_DAY
 from pmtools.table.schema import POLLUTANTS
-from pmtools.table.steps import DAY, format_steps
+from pmtools.table.time.steps import DAY, format_steps
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pmtools.features.trusted import without_suspect
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.gate.suspect import Suspects, find_suspect
 from pmtools.table.grid import Table
-from pmtools.table.steps import count_steps
+from pmtools.table.time.steps import count_steps
 
 
 def training_rows(table: Table) -> Table:

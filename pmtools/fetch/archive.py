@@ -19,12 +19,12 @@ from pmtools.ingest.options import STUCK_READINGS, Options
 from pmtools.ingest.pipeline import clean
 from pmtools.ingest.read.files import InputFrame
 from pmtools.progress import log
-from pmtools.table.credits import credits_by_station, joined_credits
 from pmtools.table.files.read import read, reading
 from pmtools.table.files.write import check_writable
 from pmtools.table.gate.filled import without_filled
 from pmtools.table.schema import KNOWN, is_guidance, require
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.stations.credits import credits_by_station, joined_credits
+from pmtools.table.time.steps import DAY, HOUR
 
 _TITLE = "the download"
 

@@ -12,8 +12,8 @@ from pmtools.fetch import clock
 from pmtools.fetch.http.journal import Keep
 from pmtools.fetch.station import Station
 from pmtools.flags import check_whole_number
-from pmtools.table.resampling import COVERAGE
-from pmtools.table.steps import DAY
+from pmtools.table.measurements.resampling import COVERAGE
+from pmtools.table.time.steps import DAY
 
 DEFAULT_DAYS = 30
 # A new archive starts with about all that Air4Thai keeps.

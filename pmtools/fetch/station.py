@@ -10,8 +10,8 @@ import tzfpy
 from pmtools.errors import DataError
 from pmtools.fetch import clock
 from pmtools.ingest.zones import UTC_OFFSET, as_duration, is_iana, standard_offsets
-from pmtools.table.geography import distance_km
-from pmtools.table.steps import HOUR
+from pmtools.table.stations.geography import distance_km
+from pmtools.table.time.steps import HOUR
 
 # A user's coordinates may be rough, but further off than this they are another station's.
 SAME_STATION_KM = 10

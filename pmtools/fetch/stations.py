@@ -15,8 +15,8 @@ from pmtools.fetch.services.openaq.locations import stations_around
 from pmtools.fetch.station import Listed, Station
 from pmtools.flags import Names, as_list, check_choice, check_number, check_whole_number
 from pmtools.progress import log
-from pmtools.table.clock import CLOSED_AFTER
 from pmtools.table.schema import MEASUREMENTS, TIME
+from pmtools.table.time.clock import CLOSED_AFTER
 
 RADIUS_KM = 25.0
 LIMIT = 10

@@ -9,7 +9,7 @@ from pmtools.ingest.options import Options
 from pmtools.ingest.pipeline import clean
 from pmtools.ingest.read.files import InputFrame
 from pmtools.table.schema import MEASUREMENTS
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 
 def hourly_readings(rows: pl.DataFrame, title: str, source: str, **overrides: Any) -> pl.DataFrame:

@@ -18,7 +18,7 @@ from pmtools.fetch.station_table import AnyPath, StationTable, placed_stations
 from pmtools.fetch.tables import merged, with_values
 from pmtools.flags import check_choice
 from pmtools.progress import log, track
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 # The first day of each. ERA5 comes five days late.
 MODELS = {"ecmwf_ifs": date(2017, 1, 1), "era5": date(1940, 1, 1)}

@@ -9,10 +9,10 @@ from pmtools.forecasting.targets.bundle import AnyModel, Bundle
 from pmtools.forecasting.trained import POOLED, Trained
 from pmtools.models.protocol import Details, joined_details
 from pmtools.table.grid import NO_STATION
-from pmtools.table.peaks import daily_words
+from pmtools.table.measurements.peaks import daily_words
 from pmtools.table.source import Source
 from pmtools.table.split import withheld_stations
-from pmtools.table.steps import format_steps
+from pmtools.table.time.steps import format_steps
 
 RANDOM_SPLIT = "test times were drawn at random"
 

@@ -13,7 +13,7 @@ from pmtools.progress import log
 from pmtools.table.guidance import MAX_AGE, MAX_KM, Guidance
 from pmtools.table.inputs import AnyTable, as_guidance
 from pmtools.table.source import Source
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 # A mean speed in km/h is 3.6 times that in m/s, and days of gales seldom come near this.
 MAX_WIND_RATIO = 3

@@ -11,7 +11,7 @@ from pmtools.features.request import Request, resolve
 from pmtools.forecasting.trained import POOLED, PRETRAINED, Trained
 from pmtools.table.schema import MEASUREMENTS
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 NEVER = datetime.min.isoformat()
 

@@ -12,8 +12,8 @@ import polars as pl
 from pmtools.errors import UsageError
 from pmtools.features.request import Request
 from pmtools.flags import as_floats, as_list, as_text, check_type
-from pmtools.table.clock import Clock
-from pmtools.table.steps import refuse_zone
+from pmtools.table.time.clock import Clock
+from pmtools.table.time.steps import refuse_zone
 
 if TYPE_CHECKING:
     from pmtools.fetch.station import Station

@@ -16,7 +16,7 @@ from pmtools.table.gate.suspect import lookback
 from pmtools.table.grid import PRESENT, Table
 from pmtools.table.schema import KNOWN, MEASUREMENTS
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from datetime import timedelta
 import polars as pl
 
 from pmtools.table.schema import PM25_RAW
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 # In rows that are still to be corrected, the name of their equation.
 EQUATION = "_equation"

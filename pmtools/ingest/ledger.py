@@ -8,7 +8,7 @@ import polars as pl
 
 from pmtools.errors import listing
 from pmtools.progress import log
-from pmtools.table.resampling import KEYS
+from pmtools.table.measurements.resampling import KEYS
 from pmtools.table.schema import FACTS, is_guidance
 
 _MAX_LISTED = 24

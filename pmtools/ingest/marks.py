@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from pmtools.table.resampling import KEYS, expected_readings
+from pmtools.table.measurements.resampling import KEYS, expected_readings
 from pmtools.table.schema import FACTS
 
 # The source has flagged the reading as invalid. For a mean, the number of such readings.

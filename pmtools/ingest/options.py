@@ -10,7 +10,7 @@ from typing import Any
 from pmtools.errors import UsageError
 from pmtools.ingest.ledger import Ledger
 from pmtools.ingest.providers.checks import check_description
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 STUCK_READINGS = 48
 INVERTIBLE_STANDARDS = ("us-2012", "us-2024")

@@ -8,7 +8,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
-from pmtools.table.gases import MOLAR_MASS, micrograms_per_ppb
+from pmtools.table.measurements.gases import MOLAR_MASS, micrograms_per_ppb
 from pmtools.table.schema import POLLUTANTS
 
 

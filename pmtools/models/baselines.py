@@ -10,7 +10,7 @@ from pmtools.models.filling import filled, missing
 from pmtools.models.protocol import Model, Needs, Pooling, Prediction
 from pmtools.models.settings import setting
 from pmtools.table.grid import Table
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 SMOOTHING_DAYS = 31
 DAYS_IN_YEAR = 365

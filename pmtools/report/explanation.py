@@ -11,8 +11,8 @@ from pmtools.models.protocol import Row
 from pmtools.report.labels import quantity, unit
 from pmtools.standards.index import load_standard
 from pmtools.table.files.cells import cell
-from pmtools.table.peaks import daily_words
-from pmtools.table.steps import DAY
+from pmtools.table.measurements.peaks import daily_words
+from pmtools.table.time.steps import DAY
 
 BAR_WIDTH = 20
 # Effects below this share of the largest, and those past the first MAX_DRIVERS, are summed in one line.

@@ -6,9 +6,9 @@ import polars as pl
 
 from pmtools.errors import DataError, listing
 from pmtools.features.names import CORNER_COUNTS, Recipe, parse
-from pmtools.table.peaks import daily_words
+from pmtools.table.measurements.peaks import daily_words
 from pmtools.table.schema import POLLUTANTS
-from pmtools.table.steps import HOUR, MINUTE, format_steps
+from pmtools.table.time.steps import HOUR, MINUTE, format_steps
 
 
 @dataclass(frozen=True)

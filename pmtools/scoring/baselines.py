@@ -13,7 +13,7 @@ from pmtools.features.names import parse
 from pmtools.progress import log
 from pmtools.standards.classing import class_edges
 from pmtools.standards.scales import classify
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 PERSISTENCE = "persistence"
 TRAINING_MEAN = "training mean"

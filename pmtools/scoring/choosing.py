@@ -6,8 +6,8 @@ from pmtools.errors import UsageError, listing
 from pmtools.features.names import extend, parse
 from pmtools.flags import as_list
 from pmtools.progress import log
-from pmtools.table.commas import whole_names
 from pmtools.table.source import Source, distinct
+from pmtools.table.stations.commas import whole_names
 
 
 def stated_targets(table: Source) -> list[str]:

@@ -19,9 +19,9 @@ from pmtools.scoring.metrics import Scores, beside_baselines
 from pmtools.scoring.requirements import UnmetRequirements, failure, parse_requirements
 from pmtools.scoring.scorable import Scorable, Split, scorable
 from pmtools.scoring.verification import with_observations
-from pmtools.table.commas import whole_names
 from pmtools.table.inputs import AnyTable, as_source
 from pmtools.table.schema import require
+from pmtools.table.stations.commas import whole_names
 
 # Sums taken in parallel differ in their last digits, and output must not.
 SIGNIFICANT_DIGITS = 12

@@ -9,8 +9,8 @@ from pmtools.scoring.baselines import TRAINING_MEAN
 from pmtools.scoring.metrics import rmse
 from pmtools.scoring.published import horizon_counts
 from pmtools.scoring.scorable import Scorable
-from pmtools.table.peaks import WHOLE_DAY
-from pmtools.table.steps import DAY
+from pmtools.table.measurements.peaks import WHOLE_DAY
+from pmtools.table.time.steps import DAY
 
 
 @dataclass(frozen=True)

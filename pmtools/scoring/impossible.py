@@ -7,7 +7,7 @@ import polars as pl
 from pmtools.features.names import parse
 from pmtools.progress import log
 from pmtools.scoring.published import Frame
-from pmtools.table.validity import LIMITS, sentinels
+from pmtools.table.measurements.validity import LIMITS, sentinels
 
 # The columns that hold measurements, or means of them.
 _MEASURED = ("observed", "baseline", "last_year")

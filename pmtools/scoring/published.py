@@ -11,10 +11,10 @@ import polars as pl
 from pmtools.errors import DataError, UsageError, listing
 from pmtools.features.names import Recipe, extend, parse
 from pmtools.table.grid import NO_STATION, Table, check_keys, infer_step
-from pmtools.table.peaks import WHOLE_DAY, daily_step
+from pmtools.table.measurements.peaks import WHOLE_DAY, daily_step
 from pmtools.table.schema import PM25_RAW, as_numbers, conform, require
 from pmtools.table.source import Source, group_stations
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 TIME = pl.col("time")
 ISSUED = pl.col("issued")

@@ -18,9 +18,9 @@ from pmtools.scoring.impossible import without_impossible_values
 from pmtools.scoring.published import horizon_counts, mixes_steps, with_numeric_types
 from pmtools.scoring.repeats import refuse_repeats
 from pmtools.standards.scales import MAX_LIMITS
-from pmtools.table.periods import PERIODS
 from pmtools.table.schema import require
-from pmtools.table.steps import DAY
+from pmtools.table.time.periods import PERIODS
+from pmtools.table.time.steps import DAY
 
 Split = Literal["test", "train", "all"]
 

@@ -30,7 +30,7 @@ from pmtools.table.files.read import spill
 from pmtools.table.grid import Table, without_placeholder
 from pmtools.table.schema import default_target
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 # These are made afresh from the archive, whatever the forecasts say.
 _REPLACED_COLUMNS = ("observed", "observed_class", "baseline_class", DAY_BEFORE)

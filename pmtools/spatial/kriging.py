@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pmtools.table.geography import distance_km
+from pmtools.table.stations.geography import distance_km
 
 # Keeps the equations solvable where two stations share a mast.
 JITTER = 1e-6

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pmtools.table.geography import EARTH_RADIUS_KM, distance_km
+from pmtools.table.stations.geography import EARTH_RADIUS_KM, distance_km
 
 # Up to this many pairs, measuring them all is quicker than importing a search tree.
 MAX_MEASURED_PAIRS = 250_000

@@ -14,9 +14,9 @@ import polars as pl
 from pmtools.errors import DataError
 from pmtools.standards.definitions import Nowcast
 from pmtools.standards.index import Standard
-from pmtools.table.peaks import highest_means
-from pmtools.table.resampling import COVERAGE
-from pmtools.table.steps import DAY, HOUR, format_steps
+from pmtools.table.measurements.peaks import highest_means
+from pmtools.table.measurements.resampling import COVERAGE
+from pmtools.table.time.steps import DAY, HOUR, format_steps
 
 HOURS_PER_DAY = 24
 # A mean reads at most this many hours to either side of its own.

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import polars as pl
 
 from pmtools.standards.scales import CONCENTRATION_DECIMALS, FLOAT_NOISE, classify
-from pmtools.table.gases import micrograms_per_ppb
+from pmtools.table.measurements.gases import micrograms_per_ppb
 
 Unit = Literal["ug/m3", "mg/m3", "ppb", "ppm"]
 Rows = Literal["hours", "days"]

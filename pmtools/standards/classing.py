@@ -9,7 +9,7 @@ from pmtools.errors import UsageError
 from pmtools.standards.breakpoints import Breakpoints
 from pmtools.standards.index import Standard, load_standard
 from pmtools.standards.scales import plain_limits, standards
-from pmtools.table.peaks import WHOLE_DAY, daily_step, daily_words
+from pmtools.table.measurements.peaks import WHOLE_DAY, daily_step, daily_words
 from pmtools.table.schema import PARTICLES
 
 # What most standards rate a day on.

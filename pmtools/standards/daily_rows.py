@@ -6,12 +6,12 @@ from pmtools.errors import DataError, listing
 from pmtools.progress import log
 from pmtools.standards.index import Standard
 from pmtools.table.grid import Table
-from pmtools.table.peaks import WHOLE_DAY, daily_step, daily_words
-from pmtools.table.resampling import COVERAGE
+from pmtools.table.measurements.peaks import WHOLE_DAY, daily_step, daily_words
+from pmtools.table.measurements.resampling import COVERAGE
+from pmtools.table.measurements.validity import LIMITS
 from pmtools.table.schema import PARTICLES
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY, HOUR
-from pmtools.table.validity import LIMITS
+from pmtools.table.time.steps import DAY, HOUR
 
 
 def daily_inputs(standard: Standard, source: Source) -> dict[str, str]:

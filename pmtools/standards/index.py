@@ -20,7 +20,7 @@ from pmtools.standards.definitions import (
     read_definition,
 )
 from pmtools.standards.scales import FLOAT_NOISE, classify, parse_scale, plain_limits, standards
-from pmtools.table.peaks import WHOLE_DAY, daily_step
+from pmtools.table.measurements.peaks import WHOLE_DAY, daily_step
 from pmtools.table.schema import PARTICLES, POLLUTANTS
 
 # The last class has no top. To rank concentrations within it, it is given one this many times its bottom.

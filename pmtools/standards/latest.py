@@ -8,14 +8,14 @@ import polars as pl
 
 from pmtools.errors import DataError, at_stations
 from pmtools.progress import log
-from pmtools.table.clock import ASK_FOR_ZONE, CLOSED_AFTER, Clock, utc_offset
 from pmtools.table.gate.suspect import lookback
 from pmtools.table.grid import NO_STATION
 from pmtools.table.inputs import AnyTable, folder_of
-from pmtools.table.resampling import AQI_COLUMNS
+from pmtools.table.measurements.resampling import AQI_COLUMNS
 from pmtools.table.schema import conform
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY
+from pmtools.table.time.clock import ASK_FOR_ZONE, CLOSED_AFTER, Clock, utc_offset
+from pmtools.table.time.steps import DAY
 
 
 def latest_reach(step: timedelta) -> timedelta:

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from pmtools.standards.averaging import REACH
-from pmtools.table.clock import CLOSED_AFTER
 from pmtools.table.gate.impossible import is_code, is_impossible
 from pmtools.table.grid import NO_STATION, Table
+from pmtools.table.measurements.validity import LIMITS
 from pmtools.table.schema import PARTICLES, TIME
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY
-from pmtools.table.validity import LIMITS
+from pmtools.table.time.clock import CLOSED_AFTER
+from pmtools.table.time.steps import DAY
 
 # The pollutant that usually sets the class, so that the others' class alone could be far too good.
 LEADING = "pm25"

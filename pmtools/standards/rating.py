@@ -30,7 +30,7 @@ from pmtools.table.gate.suspect import Suspects, find_suspect
 from pmtools.table.grid import PRESENT, Table, without_placeholder
 from pmtools.table.schema import PARTICLES, RUN_ETL, require
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 
 def rate_observations(standard: Standard, source: Source, latest: Latest | None = None) -> Iterator[pl.DataFrame]:

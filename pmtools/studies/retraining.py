@@ -19,7 +19,7 @@ from pmtools.table.gate.suspect import Suspects, find_suspect, lookback
 from pmtools.table.grid import NO_STATION
 from pmtools.table.inputs import AnyTable
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 # The candidate is tested on the newest two weeks, or on this many steps if that is more.
 TEST_SPAN = 14 * DAY

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from pmtools.errors import DataError
-from pmtools.table.gaps import StationRows, in_time_order, microseconds, with_every_step
 from pmtools.table.gate.filled import is_aside, with_filled_back
 from pmtools.table.schema import FACTS, RUN_ETL, conform, is_guidance, refuse_misspelled, require
-from pmtools.table.steps import DAY, HOUR, MICROSECOND, MINUTE, format_steps
+from pmtools.table.time.gaps import StationRows, in_time_order, microseconds, with_every_step
+from pmtools.table.time.steps import DAY, HOUR, MICROSECOND, MINUTE, format_steps
 
 # A column that is False on the rows that only fill a gap, or only give a batch its context.
 PRESENT = "_present"

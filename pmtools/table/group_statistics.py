@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from pmtools.table.wind import direction_of_sum
+from pmtools.table.measurements.wind import direction_of_sum
 
 QUANTILES = {"min": 0, "median": 0.5, "p95": 0.95, "max": 1}
 

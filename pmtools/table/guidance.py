@@ -10,9 +10,8 @@ import numpy as np
 import polars as pl
 
 from pmtools.errors import DataError, at_stations
-from pmtools.table.geography import distance_km
 from pmtools.table.grid import NO_STATION, step_of
-from pmtools.table.resampling import TOTALS
+from pmtools.table.measurements.resampling import TOTALS
 from pmtools.table.schema import (
     FACTS,
     RUN_ETL,
@@ -24,7 +23,8 @@ from pmtools.table.schema import (
     require,
 )
 from pmtools.table.source import Source, distinct
-from pmtools.table.steps import HOUR
+from pmtools.table.stations.geography import distance_km
+from pmtools.table.time.steps import HOUR
 
 _NOT_VARIABLES = ("issued", "time", "hours", "station", "split", *FACTS)
 # The longest period that one row may be for.

@@ -12,12 +12,12 @@ import polars as pl
 from pmtools.errors import DataError, UsageError, listing, suggestion
 from pmtools.flags import as_list, check_choice, wrong_choice
 from pmtools.progress import log
-from pmtools.table.commas import whole_names
 from pmtools.table.gate.filled import BOTH_SIDES, names_aside
 from pmtools.table.grid import Table
 from pmtools.table.inputs import AnyTable, as_source, in_memory
 from pmtools.table.source import Source
-from pmtools.table.steps import DURATION, refuse_zone
+from pmtools.table.stations.commas import whole_names
+from pmtools.table.time.steps import DURATION, refuse_zone
 
 # What a random split draws: whole weeks, or single times.
 RandomUnit = Literal["weeks", "rows"]

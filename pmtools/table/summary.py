@@ -7,13 +7,13 @@ import polars as pl
 
 from pmtools.errors import DataError
 from pmtools.flags import as_list, check_choice
-from pmtools.table.commas import whole_names
 from pmtools.table.grid import Table, without_placeholder
 from pmtools.table.group_statistics import Groups, coverage, direction_statistics, statistics
 from pmtools.table.inputs import AnyTable, as_filled
-from pmtools.table.periods import PERIODS
 from pmtools.table.schema import FACTS, RUN_ETL, STACKED_VALUES, require
-from pmtools.table.steps import DAY
+from pmtools.table.stations.commas import whole_names
+from pmtools.table.time.periods import PERIODS
+from pmtools.table.time.steps import DAY
 
 
 def describe(observations: AnyTable, columns: Sequence[str] = (), by: Sequence[str] = ()) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from pipes import ENV
 
 from pmtools.table.grid import Table
 from pmtools.table.source import Source
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 START = datetime(2024, 3, 1)
 MAX_BYTES = 500 * 2**20

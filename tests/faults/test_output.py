@@ -20,9 +20,9 @@ from pmtools.flags import as_list
 from pmtools.forecasting.model_file.container import load, to_bytes
 from pmtools.ingest.synthetic import sample
 from pmtools.studies.training import train
-from pmtools.table.commas import whole_names
 from pmtools.table.files.read import read
 from pmtools.table.files.write import write
+from pmtools.table.stations.commas import whole_names
 
 ROWS = sample(3, 20)
 MODEL = to_bytes(train("mlr", ROWS))

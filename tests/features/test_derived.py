@@ -19,7 +19,7 @@ from pmtools.features.names import encode, extend, parse
 from pmtools.features.request import Request, resolve
 from pmtools.features.training_rows import training_rows
 from pmtools.table.grid import Table
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 START = datetime(2024, 1, 1)
 

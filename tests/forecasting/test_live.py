@@ -17,8 +17,8 @@ from pmtools.forecasting.prediction import forecast, predict
 from pmtools.forecasting.wanted import LATEST, Wanted
 from pmtools.ingest.synthetic import sample
 from pmtools.studies.training import train
-from pmtools.table.clock import Clock
 from pmtools.table.source import Source
+from pmtools.table.time.clock import Clock
 
 HOUR = timedelta(hours=1)
 NETWORK = sample(3, 40, datetime(2024, 1, 1), seed=4).drop("utc_offset", strict=False)

@@ -6,7 +6,7 @@ import pytest
 from pmtools.features.names import is_derived
 from pmtools.ingest.options import Options
 from pmtools.ingest.pipeline import ingest
-from pmtools.table.steps import parse_duration
+from pmtools.table.time.steps import parse_duration
 
 
 @pytest.fixture(scope="session")

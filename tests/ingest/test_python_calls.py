@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import pmtools
-from pmtools.cli.etl import command
+from pmtools.cli.data.etl import command
 
 
 def test_every_flag_is_a_keyword():

@@ -19,7 +19,7 @@ from pmtools.models.pretrained import weights
 from pmtools.scoring.evaluation import evaluate
 from pmtools.studies.training import train
 from pmtools.table.split import split
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 ROWS = split(sample(5, 90))
 QUICK = {"effort": "quick"}

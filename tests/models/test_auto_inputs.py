@@ -24,7 +24,7 @@ from pmtools.models.auto.layout import learn_layout
 from pmtools.models.panels.inputs import Input
 from pmtools.studies.training import train
 from pmtools.table.grid import Table
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 SAVED = Path(__file__).parents[1] / "saved"
 FORMAT_1_FILES = sorted(SAVED.glob("auto*.1.model"))

@@ -25,7 +25,7 @@ from pmtools.studies.training import train
 from pmtools.table.files.read import read
 from pmtools.table.files.write import write
 from pmtools.table.schema import MEASUREMENTS
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 LABELS = [*MODELS, *filter(is_accepted, (f"{name}+{task}" for name in MODELS for task in OTHER_TASKS))]
 every_model = pytest.mark.parametrize("name", LABELS)

@@ -14,7 +14,7 @@ from scipy.signal import lfilter
 
 from pmtools import LATEST, Request, Wanted, evaluate, explain, predict, save, split, train
 from pmtools.errors import UsageError
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 QUICK = {"effort": "quick"}
 AHEAD = Request(horizon="3,24")

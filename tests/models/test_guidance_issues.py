@@ -13,7 +13,7 @@ from pmtools.models.panels.origins import Origins
 from pmtools.models.panels.panel import batches
 from pmtools.table.grid import Table
 from pmtools.table.inputs import as_guidance
-from pmtools.table.steps import DAY, HOUR, MINUTE
+from pmtools.table.time.steps import DAY, HOUR, MINUTE
 
 START = datetime(2024, 3, 1)
 

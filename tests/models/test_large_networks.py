@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 import pmtools
 from pmtools.models.panels import gaps
 from pmtools.spatial.nearest import distances_between
-from pmtools.table.geography import distance_km
+from pmtools.table.stations.geography import distance_km
 
 
 @pytest.mark.parametrize("length", [2, 17, 49, 130])

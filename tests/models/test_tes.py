@@ -23,7 +23,7 @@ from pmtools.scoring.evaluation import evaluate
 from pmtools.studies.training import train
 from pmtools.table.source import Source
 from pmtools.table.split import split
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 pytestmark = pytest.mark.filterwarnings("error")
 WEIGHTS = ("alpha", "beta", "gamma")

@@ -13,7 +13,7 @@ import pmtools
 from pmtools.report.maps.markers import RADIUS, place_markers
 from pmtools.report.maps.view import View
 from pmtools.report.plots.command import PlotOptions, plot
-from pmtools.table.geography import distance_km
+from pmtools.table.stations.geography import distance_km
 
 PLACES = pl.DataFrame({"station": ["west", "east", "north"], "lat": [13.0, 13.0, 17.0], "lon": [98.0, 104.0, 101.0]})
 BLUE, ORANGE, GREY = "#00bff3", "#ff7e00", "#e3e3e3"

@@ -14,7 +14,7 @@ from pmtools.forecasting.trained import FORMAT
 from pmtools.forecasting.wanted import Wanted
 from pmtools.models.registry import MODELS
 from pmtools.report.model_card import card_text
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 HERE = Path(__file__).parent
 

@@ -8,7 +8,7 @@ from commands import sh, table
 from polars.testing import assert_frame_equal
 
 from pmtools.errors import DataError, UsageError
-from pmtools.scoring.forecast_rating import lacks_past, rate_forecasts
+from pmtools.scoring.index.forecast_rating import lacks_past, rate_forecasts
 from pmtools.scoring.published import targets_of
 from pmtools.standards.index import load_standard
 from pmtools.standards.rating import rate_observations
@@ -41,7 +41,7 @@ def rated(frame, name="th-2023", observations=None, target=None, **changes):
 
 @pytest.mark.parametrize("averaging", ["running", "day", "nowcast", "hour"])
 def test_each_issue_is_rated_as_if_it_had_been_observed(averaging, monkeypatch):
-    monkeypatch.setattr("pmtools.scoring.forecast_means.MAX_CELLS", 200)
+    monkeypatch.setattr("pmtools.scoring.index.forecast_means.MAX_CELLS", 200)
     shuffled = forecasts(stations="abc").sample(fraction=1, shuffle=True, seed=1)
     result = rated(shuffled, "us-2024", ARCHIVE, averaging=averaging)
     assert_frame_equal(result.select(shuffled.columns), shuffled)

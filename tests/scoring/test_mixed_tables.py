@@ -13,7 +13,7 @@ from pmtools.report.office.page import report
 from pmtools.report.plots.scores import bars
 from pmtools.report.plots.timelines.data import forecast_timeline, series_timeline
 from pmtools.scoring.evaluation import confusion_matrix, evaluate, scores
-from pmtools.scoring.forecast_rating import rate_forecasts
+from pmtools.scoring.index.forecast_rating import rate_forecasts
 from pmtools.scoring.published import targets_of
 from pmtools.scoring.scorable import scorable
 from pmtools.scoring.verification import with_observations

@@ -11,8 +11,8 @@ from pmtools.errors import DataError, PmtoolsError, UsageError
 from pmtools.features.request import Request
 from pmtools.forecasting.prediction import predict
 from pmtools.ingest.synthetic import sample
-from pmtools.scoring.aqi import aqi
 from pmtools.scoring.evaluation import evaluate
+from pmtools.scoring.index.aqi import aqi
 from pmtools.scoring.requirements import UnmetRequirements
 from pmtools.studies.training import train
 from pmtools.table.split import split

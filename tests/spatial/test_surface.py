@@ -7,7 +7,7 @@ from pmtools.errors import DataError
 from pmtools.spatial.kriging import krige
 from pmtools.spatial.nearest import nearest, nearest_others
 from pmtools.spatial.surface import surface
-from pmtools.table.geography import distance_km
+from pmtools.table.stations.geography import distance_km
 
 
 def test_the_search_tree_finds_the_nearest_across_the_date_line():

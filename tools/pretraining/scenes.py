@@ -11,7 +11,7 @@ from pmtools.models.pretrained.inputs.catalogue import make_inputs
 from pmtools.models.pretrained.inputs.record import NOISE_FLOOR, Record, RecordView
 from pmtools.models.pretrained.pace import HOURLY, Pace
 from pmtools.models.pretrained.running import TARGETS
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 from tools.pretraining.augmenting import augmented
 from tools.pretraining.sources import Source
 

@@ -16,7 +16,7 @@ from pmtools.models.pretrained.inputs.covariates import COVARIATES
 from pmtools.models.pretrained.running import TARGETS
 from pmtools.models.pretrained.weights import DataSet
 from pmtools.table.inputs import InputFiles, as_source
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 MANIFEST = Path(__file__).with_name("sources.toml")
 MIN_DAYS = 7

@@ -11,9 +11,9 @@ from pmtools.features.lags.neighbours import nearest_stations, own_inputs, requi
 from pmtools.features.names import CALENDAR_PERIODS, STATISTICS, parse
 from pmtools.features.request import Request, expand_columns, resolve
 from pmtools.flags import Names, Steps, as_list, as_text, check_choice, check_whole_number
-from pmtools.table.commas import whole_names
 from pmtools.table.inputs import AnyTable, as_source, in_memory
 from pmtools.table.source import Source
+from pmtools.table.stations.commas import whole_names
 
 
 def lagfeat_batches(

@@ -6,7 +6,7 @@ from datetime import timedelta
 from pmtools.errors import UsageError
 from pmtools.features.names import encode, extend, parse
 from pmtools.features.request import as_components
-from pmtools.table.steps import format_steps, parse_range
+from pmtools.table.time.steps import format_steps, parse_range
 
 MAX_COLUMNS = 5_000
 # A compass has no smallest or largest direction, and directions do not add up.

@@ -7,11 +7,11 @@ import polars as pl
 from pmtools.features.derive import column
 from pmtools.features.names import is_derived
 from pmtools.features.regions.assignment import Assignment, with_region
-from pmtools.table import credits
 from pmtools.table.gate.filled import without_filled
+from pmtools.table.measurements.wind import mean_direction
 from pmtools.table.schema import FACTS, NUMERIC_FACTS
 from pmtools.table.source import Source
-from pmtools.table.wind import mean_direction
+from pmtools.table.stations import credits
 
 # Sums that are taken in parallel differ in their last digits from run to run, so floats are rounded.
 _ROUNDED_FLOATS = pl.col(pl.Float64).round_sig_figs(12)

@@ -12,9 +12,9 @@ from pmtools.features.regions.assignment import Assignment
 from pmtools.features.request import Request, resolve
 from pmtools.features.training_rows import training_rows
 from pmtools.progress import log
-from pmtools.table.resampling import COVERAGE
+from pmtools.table.measurements.resampling import COVERAGE
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 LINKAGES = ("ward", "complete", "average", "single")
 DEFAULT_LINKAGE = "ward"

@@ -20,7 +20,7 @@ from pmtools.fetch.services import open_meteo
 from pmtools.fetch.station import Station
 from pmtools.fetch.tables import with_values
 from pmtools.progress import log, track
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 # The runs that reach furthest ahead, in UTC.
 RUN_TIMES = (time(0), time(12))

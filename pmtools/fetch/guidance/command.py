@@ -18,8 +18,8 @@ from pmtools.fetch.station_table import AnyPath, StationTable, placed_stations
 from pmtools.fetch.tables import merged
 from pmtools.flags import check_choice, check_whole_number
 from pmtools.progress import log
-from pmtools.table.credits import joined_credits
 from pmtools.table.source import distinct
+from pmtools.table.stations.credits import joined_credits
 
 DEFAULT_MODEL = "ecmwf_ifs"
 # Enough for a forecast of three days that rests on guidance of the day before.

@@ -8,7 +8,7 @@ import polars as pl
 from pmtools.fetch.services import open_meteo
 from pmtools.fetch.station import Station
 from pmtools.fetch.tables import with_values
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 # A global model's run appears four to six hours after its start.
 DELAY = 6 * HOUR

@@ -18,7 +18,7 @@ from pmtools.fetch.http.pace import Pace
 from pmtools.fetch.http.service import Refusal, Service, reason_in, seconds_in
 from pmtools.fetch.http.session import CA_FILE_VARIABLE, KEY_HEADER, Session
 from pmtools.progress import log
-from pmtools.table.steps import MINUTE
+from pmtools.table.time.steps import MINUTE
 
 T = TypeVar("T")
 Query = Mapping[str, str | int]

@@ -24,8 +24,8 @@ from pmtools.fetch.station_table import AnyPath, StationTable, read_stations
 from pmtools.fetch.tables import merged
 from pmtools.flags import Names, as_list, check_choice
 from pmtools.progress import log
-from pmtools.table.credits import joined_credits
 from pmtools.table.schema import MEASUREMENTS
+from pmtools.table.stations.credits import joined_credits
 
 _FETCH_FROM = {air4thai.SOURCE: from_air4thai, openaq.SOURCE: from_openaq, day_files.SOURCE: from_openaq_archive}
 SOURCES = tuple(_FETCH_FROM)

@@ -12,7 +12,7 @@ from pmtools.fetch.gaps import days_with_values, empty_days
 from pmtools.fetch.period import Period, StoredHours
 from pmtools.fetch.station import Station
 from pmtools.fetch.tables import with_values
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 
 @dataclass

@@ -12,7 +12,7 @@ from pmtools.fetch.http.service import Service
 from pmtools.fetch.period import Window
 from pmtools.fetch.station import Listed, Station
 from pmtools.fetch.tables import hourly_readings, with_values
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 SOURCE = "air4thai"
 SERVICE = Service("Air4Thai", "PMTOOLS_AIR4THAI_URL")

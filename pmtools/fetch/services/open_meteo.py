@@ -23,7 +23,7 @@ from pmtools.fetch.station import Station
 from pmtools.ingest.units import UNCHANGED, Conversion, conversion
 from pmtools.progress import log
 from pmtools.table.schema import TIME
-from pmtools.table.steps import DAY, HOUR, MICROSECOND, MINUTE
+from pmtools.table.time.steps import DAY, HOUR, MICROSECOND, MINUTE
 
 CREDIT = "Open-Meteo.com (CC BY 4.0)"
 CAMS_CREDIT = "Copernicus Atmosphere Monitoring Service (CAMS)"

@@ -18,7 +18,7 @@ from pmtools.forecasting.windows import check_columns
 from pmtools.table.grid import NO_STATION
 from pmtools.table.inputs import AnyTable, as_history
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY, parse_range
+from pmtools.table.time.steps import DAY, parse_range
 
 SHORTEST_TABLE = 3 * DAY
 

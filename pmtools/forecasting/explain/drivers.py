@@ -36,9 +36,9 @@ from pmtools.scoring.published import UNTRUSTED
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.grid import NO_STATION, Table
 from pmtools.table.guidance import Guidance
+from pmtools.table.measurements.wind import mean_direction
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY
-from pmtools.table.wind import mean_direction
+from pmtools.table.time.steps import DAY
 
 # Random orders of the variables. Each is also taken in reverse, which shares a joint effect evenly between two.
 ORDERS = 2

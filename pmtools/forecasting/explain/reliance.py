@@ -28,7 +28,7 @@ from pmtools.progress import track
 from pmtools.table.grid import Table
 from pmtools.table.guidance import Guidance
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 # Reliance is measured on about this many forecasts at this many stations, from a table of about this many rows.
 SAMPLE_FORECASTS = 1_500

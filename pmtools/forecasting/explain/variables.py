@@ -12,7 +12,7 @@ from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.windows import Window
 from pmtools.table.grid import Table
 from pmtools.table.guidance import Guidance
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 HERE = "here"
 ELSEWHERE = "elsewhere"

@@ -12,9 +12,9 @@ from pmtools.models.filler.record import Record, Scale
 from pmtools.models.panels.panel import Panel
 from pmtools.table.gate.suspect import find_suspect
 from pmtools.table.grid import Table
+from pmtools.table.measurements.validity import LIMITS
 from pmtools.table.schema import MEASUREMENTS, NUMERIC_FACTS, PM25_RAW, POLLUTANTS
-from pmtools.table.steps import DAY
-from pmtools.table.validity import LIMITS
+from pmtools.table.time.steps import DAY
 
 # These start at zero.
 AMOUNTS = (*POLLUTANTS, "ws", "rain", "solar", "sunshine", "evap")

@@ -12,7 +12,7 @@ from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
 from pmtools.models.filling import FILL_STEPS
 from pmtools.scoring.published import LATE, SUSPECT
-from pmtools.table.clock import ASK_FOR_ZONE, FURTHEST_BEHIND, Clock
+from pmtools.table.time.clock import ASK_FOR_ZONE, FURTHEST_BEHIND, Clock
 
 
 def with_age(

@@ -12,7 +12,7 @@ from pmtools.scoring.exceedances.rule import WarningRule
 from pmtools.scoring.published import UNTRUSTED
 from pmtools.standards.classing import class_limits
 from pmtools.standards.scales import spell_number
-from pmtools.table.clock import ASK_FOR_ZONE
+from pmtools.table.time.clock import ASK_FOR_ZONE
 
 
 class Alert:

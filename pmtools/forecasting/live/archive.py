@@ -6,10 +6,10 @@ from pmtools.forecasting.places.learning import trial_span
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
 from pmtools.forecasting.windows import time_after, time_screened
-from pmtools.table.clock import CLOSED_AFTER
 from pmtools.table.inputs import AnyTable, folder_of
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY
+from pmtools.table.time.clock import CLOSED_AFTER
+from pmtools.table.time.steps import DAY
 
 # The stations' clocks differ by up to 26 hours.
 _ZONES = 2 * DAY

@@ -20,7 +20,7 @@ from pmtools.progress import log
 from pmtools.scoring.published import DEGRADED, SUSPECT
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.schema import KNOWN, MEASUREMENTS
-from pmtools.table.steps import format_steps
+from pmtools.table.time.steps import format_steps
 
 # A forecast is degraded if under this share of these last steps has a reading of the target.
 RECENT_STEPS = 24

@@ -3,11 +3,11 @@
 import polars as pl
 
 from pmtools.forecasting.live.stations import with_station
-from pmtools.table.clock import CLOSED_AFTER
-from pmtools.table.credits import joined_credits
-from pmtools.table.facts import station_facts
 from pmtools.table.guidance import Guidance
 from pmtools.table.source import Source
+from pmtools.table.stations.credits import joined_credits
+from pmtools.table.stations.facts import station_facts
+from pmtools.table.time.clock import CLOSED_AFTER
 
 
 def with_facts(forecasts: pl.DataFrame, source: Source, guidance: Guidance | None) -> pl.DataFrame:

@@ -12,13 +12,13 @@ from pmtools.forecasting.wanted import Wanted
 from pmtools.forecasting.windows import observation_columns
 from pmtools.models.filling import FILL_STEPS
 from pmtools.progress import log
-from pmtools.table.clock import CLOSED_AFTER, Clock, utc_offset
-from pmtools.table.commas import whole_names
 from pmtools.table.gate.impossible import is_code, is_impossible
 from pmtools.table.grid import NO_STATION, check_keys
+from pmtools.table.measurements.validity import LIMITS
 from pmtools.table.schema import TIME
 from pmtools.table.source import Source
-from pmtools.table.validity import LIMITS
+from pmtools.table.stations.commas import whole_names
+from pmtools.table.time.clock import CLOSED_AFTER, Clock, utc_offset
 
 
 def open_stations(trained: Trained, source: Source, wanted: Wanted) -> pl.DataFrame:

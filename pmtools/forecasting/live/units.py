@@ -8,8 +8,8 @@ import polars as pl
 
 from pmtools.errors import at_stations
 from pmtools.forecasting.windows import Window
+from pmtools.table.measurements.validity import LIMITS
 from pmtools.table.schema import PARTICLES, POLLUTANTS
-from pmtools.table.validity import LIMITS
 
 # The prefixes of a concentration's unit are this far apart.
 UNIT_RATIO = 1000

@@ -13,7 +13,7 @@ import numpy as np
 from pmtools.features.names import parse
 from pmtools.features.request import as_components
 from pmtools.features.task import Task
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 Stored = dict[str, Any]
 

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from pmtools.forecasting.trained import Trained
-from pmtools.table.steps import MINUTE
+from pmtools.table.time.steps import MINUTE
 
 # No forecast reaches this far, and times that did might leave the calendar.
 MAX_REACH = timedelta(days=365_000)

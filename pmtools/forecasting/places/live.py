@@ -11,9 +11,9 @@ from pmtools.forecasting.places.prediction import Places, too_little_history
 from pmtools.forecasting.places.station_forecasts import StationForecasts
 from pmtools.progress import log
 from pmtools.scoring.published import UNTRUSTED
-from pmtools.table.credits import joined_credits
 from pmtools.table.guidance import Guidance
 from pmtools.table.schema import FACTS
+from pmtools.table.stations.credits import joined_credits
 
 _IS_TRUSTED = ~pl.col("status").is_in(UNTRUSTED)
 

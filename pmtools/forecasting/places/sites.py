@@ -14,10 +14,10 @@ from pmtools.ingest.zones import is_iana
 from pmtools.progress import log
 from pmtools.spatial.interpolation import NEIGHBOURS, reach_km
 from pmtools.spatial.nearest import Nearest, nearest
-from pmtools.table.facts import station_facts
-from pmtools.table.geography import distance_km
 from pmtools.table.source import Source
 from pmtools.table.split import withheld_stations
+from pmtools.table.stations.facts import station_facts
+from pmtools.table.stations.geography import distance_km
 
 if TYPE_CHECKING:
     from pmtools.fetch.station import Station

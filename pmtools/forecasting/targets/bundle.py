@@ -7,7 +7,7 @@ from pmtools.errors import UsageError, listing
 from pmtools.features.names import parse
 from pmtools.flags import as_list, as_text, check_type
 from pmtools.forecasting.trained import Trained
-from pmtools.table.commas import whole_names
+from pmtools.table.stations.commas import whole_names
 
 
 @dataclass(frozen=True)

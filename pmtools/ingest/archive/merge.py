@@ -16,9 +16,9 @@ from pmtools.ingest.marks import CODED, INVALID, READINGS, SPANNED, WHOLE, is_ma
 from pmtools.ingest.options import Options
 from pmtools.ingest.parse.repeats import merge_repeats
 from pmtools.progress import log
-from pmtools.table.resampling import KEYS
+from pmtools.table.measurements.resampling import KEYS
 from pmtools.table.schema import PM25_RAW, POLLUTANTS
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 _IN_FEED = "_in_feed"
 

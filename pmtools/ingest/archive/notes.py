@@ -14,7 +14,7 @@ from pmtools.ingest.assemble.row_store import RowStore
 from pmtools.ingest.parse.times.stamp import Stamp
 from pmtools.table.files.read import reading
 from pmtools.table.files.write import open_output
-from pmtools.table.resampling import KEYS
+from pmtools.table.measurements.resampling import KEYS
 from pmtools.table.schema import TIME
 
 # A station's counts are kept for this many of its newest periods: three weeks of hours, or 16 months of days.

@@ -11,8 +11,8 @@ from pmtools.ingest.assemble.row_store import RowStore
 from pmtools.ingest.corrections import EQUATION, with_corrected_pm25
 from pmtools.ingest.options import Options
 from pmtools.progress import log
+from pmtools.table.measurements.validity import without_impossible
 from pmtools.table.schema import PM25_RAW
-from pmtools.table.validity import without_impossible
 
 
 def equations_in(collection: Collection) -> dict[str, str]:

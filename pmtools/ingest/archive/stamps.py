@@ -9,9 +9,9 @@ from pmtools.ingest.archive.file import Archive
 from pmtools.ingest.archive.notes import Notes
 from pmtools.ingest.assemble.row_store import RowStore
 from pmtools.ingest.parse.times.stamp import Stamp
-from pmtools.table.resampling import KEYS
+from pmtools.table.measurements.resampling import KEYS
 from pmtools.table.schema import MEASUREMENTS
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 _UNSTATED = (Stamp.FROM_ZERO, Stamp.HOUR_NUMBERS, Stamp.CLOCK_TIMES)
 

@@ -13,7 +13,7 @@ from pmtools.ingest.options import Options
 from pmtools.ingest.parse.readings import Resolution
 from pmtools.table.files.read import reading
 from pmtools.table.grid import ENOUGH_INTERVALS, infer_step
-from pmtools.table.steps import DAY, HOUR, format_steps
+from pmtools.table.time.steps import DAY, HOUR, format_steps
 
 # So many equal intervals, and no other, are a step and not gaps.
 _EVEN_INTERVALS = 3

@@ -11,7 +11,7 @@ from pmtools.ingest.archive.file import Archive
 from pmtools.ingest.assemble.row_store import RowStore
 from pmtools.ingest.options import Options
 from pmtools.ingest.zones import STAMPS, UTC_OFFSET, as_duration, civil_offsets
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 # The most that daylight saving adds, in hours.
 _DAYLIGHT_SAVING = 1

@@ -29,7 +29,7 @@ from pmtools.progress import log
 from pmtools.table.files.read import reading
 from pmtools.table.grid import NO_STATION, without_placeholder
 from pmtools.table.schema import KNOWN, MEASUREMENTS
-from pmtools.table.steps import DAY, format_steps
+from pmtools.table.time.steps import DAY, format_steps
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from pmtools.progress import log
 from pmtools.table.files.read import label
 from pmtools.table.grid import NO_STATION
 from pmtools.table.schema import MEASUREMENTS, PM25_RAW, POLLUTANTS
-from pmtools.table.steps import parse_duration
+from pmtools.table.time.steps import parse_duration
 
 # The rows for one table. Daily rows are kept apart from finer ones until its step is chosen.
 Stores = dict[Resolution, RowStore]

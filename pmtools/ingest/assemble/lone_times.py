@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from pmtools.table.grid import ENOUGH_INTERVALS
-from pmtools.table.steps import MICROSECOND
+from pmtools.table.time.steps import MICROSECOND
 
 # A gap sets times apart if it is this long, and this many times the usual interval.
 _FAR = timedelta(days=20)

@@ -8,8 +8,8 @@ import polars as pl
 
 from pmtools.ingest.ledger import Ledger, value_counts
 from pmtools.progress import log
-from pmtools.table.resampling import COVERAGE, KEYS, resample
-from pmtools.table.steps import HOUR
+from pmtools.table.measurements.resampling import COVERAGE, KEYS, resample
+from pmtools.table.time.steps import HOUR
 
 # This many equal intervals in a row are a logger's step. Fewer may be lost readings.
 _MIN_RUN = 5

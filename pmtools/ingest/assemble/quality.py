@@ -16,9 +16,9 @@ from pmtools.table.gate.readings import Readings
 from pmtools.table.gate.rules import stuck_after_moving
 from pmtools.table.gate.suspect import MOVING_WEATHER, Suspects, find_suspect
 from pmtools.table.grid import Table
+from pmtools.table.measurements.validity import LIMITS
 from pmtools.table.schema import PARTICLES, PM25_RAW, POLLUTANTS
-from pmtools.table.steps import HOUR
-from pmtools.table.validity import LIMITS
+from pmtools.table.time.steps import HOUR
 
 LIMITS_WITH_CHANNELS = LIMITS | {channel: LIMITS[measurement] for channel, measurement in CHANNELS.items()}
 LIMITS_WITH_CHANNELS |= {PM25_RAW: LIMITS["pm25"], PM25_RAW_B: LIMITS["pm25"]}

@@ -13,7 +13,7 @@ from pmtools.ingest.providers.description import Provider
 from pmtools.table.files.read import spill
 from pmtools.table.grid import infer_step
 from pmtools.table.source import BATCH_ROWS
-from pmtools.table.steps import HOUR, MINUTE
+from pmtools.table.time.steps import HOUR, MINUTE
 
 
 class RowStore:

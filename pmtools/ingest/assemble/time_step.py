@@ -29,10 +29,10 @@ from pmtools.ingest.parse.repeats import FILE_ORDER, merge_repeats
 from pmtools.ingest.zones import UTC_OFFSET, on_one_offset
 from pmtools.progress import log
 from pmtools.table.grid import MAX_STEPS_PER_TIME, SPARE_STEPS
-from pmtools.table.resampling import COVERAGE, expected_readings
+from pmtools.table.measurements.resampling import COVERAGE, expected_readings
+from pmtools.table.measurements.validity import without_impossible
 from pmtools.table.schema import MEASUREMENTS
-from pmtools.table.steps import DAY, HOUR, MINUTE, format_steps
-from pmtools.table.validity import without_impossible
+from pmtools.table.time.steps import DAY, HOUR, MINUTE, format_steps
 
 # How often a sensor without a fixed step is taken to report, when judging whether it is stuck.
 _IRREGULAR_SPACING = 2 * MINUTE

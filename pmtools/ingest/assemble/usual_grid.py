@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from pmtools.progress import log
-from pmtools.table.resampling import resample
-from pmtools.table.steps import DAY, HOUR, MICROSECOND, MINUTE, format_steps
+from pmtools.table.measurements.resampling import resample
+from pmtools.table.time.steps import DAY, HOUR, MICROSECOND, MINUTE, format_steps
 
 # The share of times that may lie well off the grid.
 _MAX_ODD_SHARE = 0.05

@@ -17,11 +17,11 @@ from pmtools.ingest.recognise.raw_table import RawTable
 from pmtools.ingest.spelling import per_value
 from pmtools.ingest.zones import SOLAR, solar_offsets
 from pmtools.progress import log
-from pmtools.table.credits import joined_credits
-from pmtools.table.geography import distance_km
-from pmtools.table.resampling import COVERAGE, KEYS, TOTALS, resample
+from pmtools.table.measurements.resampling import COVERAGE, KEYS, TOTALS, resample
 from pmtools.table.schema import FACTS, NUMERIC_FACTS, PM25_RAW, POLLUTANTS
-from pmtools.table.steps import DAY, MICROSECOND
+from pmtools.table.stations.credits import joined_credits
+from pmtools.table.stations.geography import distance_km
+from pmtools.table.time.steps import DAY, MICROSECOND
 
 # Weather from further away than this gets a warning.
 FAR_KM = 100

@@ -8,7 +8,7 @@ import polars as pl
 from pmtools.errors import DataError
 from pmtools.ingest.assemble.row_store import RowStore
 from pmtools.table.grid import step_of
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 
 def hours_of_step(times: pl.Series, expected: float | None = None) -> float:

@@ -15,7 +15,7 @@ from pmtools.ingest.parse.times.wall_times import stamps_in_column
 from pmtools.ingest.recognise.raw_table import RawTable
 from pmtools.ingest.spelling import tidy
 from pmtools.ingest.zones import SOLAR, STANDARD, UTC_OFFSET, as_duration, offsets_of_later_instants
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 # The offset that the stamp in `issued` states.
 _ISSUE_OFFSET = "_issue_offset"

@@ -18,7 +18,7 @@ from pmtools.ingest.options import Options
 from pmtools.ingest.parse.repeats import merge_repeats
 from pmtools.table.files.read import reading
 from pmtools.table.grid import without_placeholder
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 
 def add_guidance(archive: Archive, new: RowStore, options: Options) -> None:

@@ -29,7 +29,7 @@ from pmtools.ingest.recognise.header import Layout
 from pmtools.ingest.recognise.raw_table import RawTable
 from pmtools.ingest.zones import UTC_OFFSET
 from pmtools.table.gate.filled import marked_measurements, without_filled
-from pmtools.table.resampling import KEYS
+from pmtools.table.measurements.resampling import KEYS
 
 # What else the rows may say of their periods. Only guidance has the last two.
 _OF_PERIOD = (DAILY, "issued", "hours")

@@ -11,9 +11,9 @@ from pmtools.ingest.guidance.rows import LocationKind
 from pmtools.ingest.ledger import Ledger
 from pmtools.ingest.marks import value_columns, without_withdrawn
 from pmtools.table.grid import NO_STATION
-from pmtools.table.resampling import KEYS
+from pmtools.table.measurements.resampling import KEYS
+from pmtools.table.measurements.wind import mean_direction
 from pmtools.table.schema import FACTS, MEASUREMENTS
-from pmtools.table.wind import mean_direction
 
 # The place of a row's file among the inputs: a later one corrects an earlier one.
 FILE_ORDER = "_file"

@@ -10,7 +10,7 @@ from pmtools.ingest.corrections import EQUATIONS
 from pmtools.ingest.providers.description import ROLES, VARIABLES, Provider
 from pmtools.ingest.units import conversion
 from pmtools.ingest.zones import SOLAR, STANDARD, check_zone
-from pmtools.table.steps import parse_duration
+from pmtools.table.time.steps import parse_duration
 
 _CHOICES = {
     "layout": ("wide", "long", "hours", "stations"),

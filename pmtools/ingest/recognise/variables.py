@@ -8,8 +8,8 @@ from functools import lru_cache
 from pmtools.ingest.providers.description import MEASURED_AS, Provider, Variable
 from pmtools.ingest.spelling import fold, split_note
 from pmtools.ingest.units import conversion, is_unit
-from pmtools.table.gases import MOLAR_MASS
-from pmtools.table.resampling import TOTALS
+from pmtools.table.measurements.gases import MOLAR_MASS
+from pmtools.table.measurements.resampling import TOTALS
 from pmtools.table.schema import POLLUTANTS
 
 # A longer text is a note, and searching it for a unit would take time in the square of its length.

@@ -13,7 +13,7 @@ from pmtools.models.panels.panel import Panel, station_facts
 from pmtools.spatial.nearest import nearest
 from pmtools.table.grid import Table
 from pmtools.table.schema import POLLUTANTS
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 MAX_NEIGHBOURS = 11
 MAX_LANDMARKS = 12

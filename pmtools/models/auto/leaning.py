@@ -6,7 +6,7 @@ import numpy as np
 
 from pmtools.models.auto.inputs.view import View
 from pmtools.models.panels.track_record import TrackRecord
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 # A level is familiar if the record has this many days' worth of readings above it.
 DAYS_ABOVE = 2

@@ -9,9 +9,9 @@ from pmtools.features.task import Task
 from pmtools.models.panels.cells import Cells
 from pmtools.models.panels.gaps import Windows, fill_nan
 from pmtools.models.panels.panel import Panel
-from pmtools.table.peaks import highest_means
-from pmtools.table.resampling import COVERAGE
-from pmtools.table.steps import HOUR
+from pmtools.table.measurements.peaks import highest_means
+from pmtools.table.measurements.resampling import COVERAGE
+from pmtools.table.time.steps import HOUR
 
 
 @dataclass(frozen=True)

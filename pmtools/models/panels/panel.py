@@ -11,9 +11,9 @@ import polars as pl
 from pmtools.features.derive import missing_sources, series
 from pmtools.models.panels.gaps import fill_nan
 from pmtools.models.panels.threads import side_by_side
-from pmtools.table.gaps import refuse_mostly_empty_panel
 from pmtools.table.grid import PRESENT, Table
-from pmtools.table.steps import HOUR
+from pmtools.table.time.gaps import refuse_mostly_empty_panel
+from pmtools.table.time.steps import HOUR
 
 # Times by stations in one panel.
 MAX_CELLS = 1_500_000

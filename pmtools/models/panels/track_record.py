@@ -11,7 +11,7 @@ from pmtools.features.task import Task
 from pmtools.models.panels.gaps import accumulate
 from pmtools.models.panels.origins import Origins
 from pmtools.models.panels.panel import Batch
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 # With these, a week's trials start once at each hour of the day. Steps of a day or more each have a trial.
 TRIAL_SPACING = 7 * HOUR

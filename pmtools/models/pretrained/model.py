@@ -20,7 +20,7 @@ from pmtools.models.pretrained.weights import SHIPPED, Weights, load_weights
 from pmtools.models.protocol import Details, Model, Needs, Prediction
 from pmtools.models.settings import setting
 from pmtools.table.grid import Table
-from pmtools.table.steps import format_steps
+from pmtools.table.time.steps import format_steps
 
 
 class Pretrained(Model[Weights]):

@@ -17,7 +17,7 @@ from pmtools.models.smoothing.starts import classical_start, smoothed_start
 from pmtools.models.smoothing.timeline import YEAR, Timeline
 from pmtools.progress import log
 from pmtools.table.grid import Table
-from pmtools.table.steps import format_steps
+from pmtools.table.time.steps import format_steps
 
 # Known values, as a share of one period. Two years from a sampler that runs one day in six are enough.
 MIN_VALUES_PER_PERIOD = 0.25

@@ -9,7 +9,7 @@ from datetime import timedelta
 import numpy as np
 
 from pmtools.models.baselines import DAYS_IN_YEAR
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 YEAR = DAYS_IN_YEAR * DAY
 DAYS_TO_END_OF_28_FEBRUARY = 31 + 28

@@ -13,8 +13,8 @@ from pmtools.report.plots.selection import select_columns
 from pmtools.report.plots.stations import sorted_by, station_names
 from pmtools.table.grid import NO_STATION
 from pmtools.table.inputs import as_source
-from pmtools.table.periods import PERIODS
 from pmtools.table.schema import require
+from pmtools.table.time.periods import PERIODS
 
 _BY_CHOICES = f"station, {', '.join(PERIODS)} or a column of names"
 _LONG_RECORD = timedelta(days=180)

@@ -12,8 +12,8 @@ from pmtools.progress import log
 from pmtools.report.analyses.intervals import MONTHS
 from pmtools.report.analyses.readings import Group, Readings
 from pmtools.report.analyses.theil_sen import Line, fit_line
-from pmtools.table.resampling import COVERAGE
-from pmtools.table.steps import DAY
+from pmtools.table.measurements.resampling import COVERAGE
+from pmtools.table.time.steps import DAY
 
 # A shorter record cannot tell a trend from the seasons.
 MIN_MONTHS_SPANNED = 24

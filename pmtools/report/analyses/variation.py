@@ -10,7 +10,7 @@ from pmtools.progress import log
 from pmtools.report.analyses.intervals import means_with_intervals, quarter_months
 from pmtools.report.analyses.readings import Readings
 from pmtools.table.schema import POLLUTANTS
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 HOURS = 24
 # Each cycle, with the columns that place a mean in it.

@@ -12,7 +12,7 @@ from pmtools.report.bulletin.language import Language
 from pmtools.report.bulletin.making.stations import without_unprintable
 from pmtools.report.labels import quantity
 from pmtools.table.schema import PARTICLES
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 # The cleanest and the worst hours are runs of this many, within the next day.
 RUN_HOURS = 3

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmtools.report.maps.outline import Border
-from pmtools.table.geography import EARTH_RADIUS_KM
+from pmtools.table.stations.geography import EARTH_RADIUS_KM
 
 # On a phone, a unit is then about a pixel.
 USUAL_WIDTH = 400

@@ -16,7 +16,7 @@ from pmtools.report.plots.drawing.style import colour
 from pmtools.report.plots.selection import newest_issue
 from pmtools.report.plots.timelines.data import Timeline, forecast_timeline
 from pmtools.report.plots.timelines.lines import small_timeline_chart
-from pmtools.scoring.forecast_rating import rate_forecasts
+from pmtools.scoring.index.forecast_rating import rate_forecasts
 from pmtools.scoring.published import UNTRUSTED, targets_of
 from pmtools.standards.index import load_standard
 from pmtools.standards.scales import classify

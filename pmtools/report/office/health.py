@@ -9,9 +9,9 @@ from pmtools.features.derive import column, derive
 from pmtools.models.protocol import Row
 from pmtools.report.labels import quantity
 from pmtools.table.grid import Table
-from pmtools.table.resampling import COVERAGE
+from pmtools.table.measurements.resampling import COVERAGE
 from pmtools.table.schema import MEASUREMENTS
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 # Coverage is judged over a week, or over this many steps where that is longer.
 MIN_WINDOW_STEPS = 30

@@ -29,7 +29,7 @@ from pmtools.standards.index import load_standard
 from pmtools.table.grid import PRESENT, Table, without_placeholder
 from pmtools.table.inputs import AnyTable, as_source
 from pmtools.table.source import Source
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 # All that the page reads of a forecast table. A year of forecasts is large, so the rest is best left on disk.
 _FORECAST_COLUMNS = (

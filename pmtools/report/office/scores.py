@@ -19,7 +19,7 @@ from pmtools.scoring.verification import with_observations
 from pmtools.standards.classing import breakpoints_for
 from pmtools.standards.index import load_standard
 from pmtools.table.source import Source
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 
 @dataclass(frozen=True)

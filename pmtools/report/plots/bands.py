@@ -15,7 +15,7 @@ from pmtools.standards.averaging import is_single_hour
 from pmtools.standards.classing import breakpoints_for, has_classes
 from pmtools.standards.index import load_standard
 from pmtools.standards.scales import spell_number, standards
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 # What --scale takes to leave the classes out.
 NO_SCALE = "none"

@@ -25,7 +25,7 @@ from pmtools.report.plots.drawing.style import BLACK, small_font_size, styled
 from pmtools.report.plots.selection import select_one_column
 from pmtools.report.plots.stations import station_names
 from pmtools.table.grid import NO_STATION, Table
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 DAYS_IN_WEEK = 7
 # For panels of so many months, how many weeks they can touch, counting the part weeks at their two ends.

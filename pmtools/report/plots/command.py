@@ -20,8 +20,8 @@ from pmtools.report.plots.selection import select_rows
 from pmtools.report.plots.timelines.data import Timeline, forecast_timeline, series_timeline
 from pmtools.scoring.choosing import of_targets
 from pmtools.scoring.scorable import Split
-from pmtools.table.commas import whole_names
 from pmtools.table.inputs import AnyTable, as_source
+from pmtools.table.stations.commas import whole_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -31,7 +31,7 @@ from pmtools.report.plots.drawing.legends import LegendEntries, add_legend
 from pmtools.report.plots.drawing.style import LIGHT_GREY, colour, line_style, marker, styled
 from pmtools.table.grid import Table
 from pmtools.table.schema import require
-from pmtools.table.steps import HOUR, format_steps
+from pmtools.table.time.steps import HOUR, format_steps
 
 MAX_CLASS_POINTS = 5000
 # The axis runs past the outer corners by this share of the distance between them.

@@ -19,7 +19,7 @@ from pmtools.report.plots.drawing.time_axis import format_time_axis, time_axis_t
 from pmtools.report.plots.selection import select_columns
 from pmtools.report.plots.stations import in_order, station_names
 from pmtools.table.grid import Table
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 # Days are merged until a row of the coverage plot has no more cells than this.
 MAX_COVERAGE_CELLS = 500

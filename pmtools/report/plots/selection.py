@@ -14,11 +14,11 @@ from pmtools.report.plots.bands import forecast_bands
 from pmtools.scoring.impossible import without_impossible_values
 from pmtools.scoring.published import with_numeric_types
 from pmtools.standards.scales import classify
-from pmtools.table.commas import whole_names
 from pmtools.table.grid import NO_STATION, Table
 from pmtools.table.schema import conform, require
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY
+from pmtools.table.stations.commas import whole_names
+from pmtools.table.time.steps import DAY
 
 MIDNIGHT = time(0, 0)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 
 from pmtools.features.regions.clustering import LEVEL_NAMES
-from pmtools.table.facts import station_facts
+from pmtools.table.stations.facts import station_facts
 
 # From the most polluted down, which is not the order of the alphabet.
 _REGIONS = LEVEL_NAMES[3]

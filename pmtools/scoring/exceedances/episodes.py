@@ -5,7 +5,7 @@ Persistence foresees every day of an episode but the first, so warnings are also
 
 import polars as pl
 
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 # The column of the highest value that was observed at the row's station on the day before the row's.
 DAY_BEFORE = "highest_day_before"

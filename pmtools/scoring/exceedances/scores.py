@@ -13,7 +13,7 @@ from pmtools.scoring.metrics import Scores, beside_baselines
 from pmtools.scoring.scorable import Scorable
 from pmtools.standards.classing import class_edges, class_limits
 from pmtools.standards.scales import classify, spell_number
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 
 def warning_scores(table: Scorable, rules: list[WarningRule]) -> pl.DataFrame:

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from pmtools.studies.measure import Measure
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 RESAMPLES = 2000
 CONFIDENCE = 0.95

@@ -21,7 +21,7 @@ from pmtools.studies.ranking.leaderboard import BoardOptions, Contest, rank_entr
 from pmtools.studies.ranking.leads import verdict
 from pmtools.studies.ranking.matching import Matched, matched
 from pmtools.table.source import Source, distinct
-from pmtools.table.steps import DAY, parse_range
+from pmtools.table.time.steps import DAY, parse_range
 
 
 class TableResults:

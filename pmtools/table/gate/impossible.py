@@ -10,9 +10,9 @@ import polars as pl
 from pmtools.errors import at_stations
 from pmtools.progress import log
 from pmtools.table.grid import NO_STATION
+from pmtools.table.measurements.validity import LIMITS, lacks_weather_mast, sentinels
 from pmtools.table.schema import WEATHER
 from pmtools.table.source import Source
-from pmtools.table.validity import LIMITS, lacks_weather_mast, sentinels
 
 
 def is_code(name: str) -> pl.Expr:

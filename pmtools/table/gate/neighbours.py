@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from pmtools.table.geography import distance_km
+from pmtools.table.stations.geography import distance_km
 
 NEAREST = 5
 MAX_DISTANCE_KM = 100

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 # No rule looks further back than this many hourly readings.
 LOOKBACK_HOURS = 168

@@ -16,7 +16,7 @@ from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.gate.readings import LOOKBACK_HOURS, Readings
 from pmtools.table.grid import Table
 from pmtools.table.schema import PARTICLES, PM25_RAW, TIME
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 # Gases rest at their detection limit for days, and wind and rain at zero. These never do.
 MOVING_WEATHER = ("temp", "dewp", "pres", "rh")

@@ -16,7 +16,7 @@ from pmtools.fetch.station import Station
 from pmtools.ingest.units import conversion
 from pmtools.progress import log
 from pmtools.table.schema import POLLUTANTS
-from pmtools.table.steps import HOUR, MINUTE
+from pmtools.table.time.steps import HOUR, MINUTE
 
 T = TypeVar("T")
 

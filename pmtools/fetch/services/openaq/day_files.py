@@ -18,7 +18,7 @@ from pmtools.fetch.services.openaq import api as openaq
 from pmtools.fetch.station import Station
 from pmtools.fetch.tables import hourly_readings
 from pmtools.progress import log
-from pmtools.table.steps import DAY, HOUR, MINUTE
+from pmtools.table.time.steps import DAY, HOUR, MINUTE
 
 SOURCE = "openaq-archive"
 SERVICE = Service("OpenAQ's archive", "PMTOOLS_OPENAQ_ARCHIVE_URL")

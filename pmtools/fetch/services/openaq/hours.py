@@ -11,9 +11,9 @@ from pmtools.fetch.period import Window
 from pmtools.fetch.services.openaq.api import Instant, Parameter, Reply, Sensor, all_results
 from pmtools.fetch.station import Station
 from pmtools.progress import log
-from pmtools.table.resampling import COVERAGE
+from pmtools.table.measurements.resampling import COVERAGE
 from pmtools.table.schema import TIME
-from pmtools.table.steps import HOUR, MICROSECOND
+from pmtools.table.time.steps import HOUR, MICROSECOND
 
 # The hours of so many days fit on one page.
 WINDOW_DAYS = 41

@@ -12,8 +12,8 @@ from pmtools.fetch.services.openaq.api import CREDIT, SOURCE, Instant, Reply, Se
 from pmtools.fetch.services.openaq.running_means import has_running_means
 from pmtools.fetch.station import Listed, Station
 from pmtools.ingest.zones import is_iana
-from pmtools.table.geography import EARTH_RADIUS_KM
 from pmtools.table.schema import MEASUREMENTS
+from pmtools.table.stations.geography import EARTH_RADIUS_KM
 
 MAX_RADIUS_KM = 25
 

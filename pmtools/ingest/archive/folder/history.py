@@ -7,7 +7,7 @@ from pmtools.ingest.archive.units import is_disputed
 from pmtools.ingest.assemble.quality import MAY_STICK
 from pmtools.table.files.folder import month_column
 from pmtools.table.files.outline import MONTH
-from pmtools.table.resampling import KEYS
+from pmtools.table.measurements.resampling import KEYS
 from pmtools.table.schema import FACTS, POLLUTANTS, is_guidance
 
 _START = "_start"

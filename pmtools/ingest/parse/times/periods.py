@@ -9,7 +9,7 @@ from pmtools.ingest.parse.times.dates import holds_dates
 from pmtools.ingest.parse.times.wall_times import stamps_in_column
 from pmtools.ingest.recognise.raw_table import RawTable
 from pmtools.ingest.spelling import matches
-from pmtools.table.steps import DAY, HOUR, MICROSECOND, MINUTE
+from pmtools.table.time.steps import DAY, HOUR, MICROSECOND, MINUTE
 
 # Whether a row covers a whole day. It is null in all rows of a table that cannot tell.
 DAILY = "_daily"

@@ -27,8 +27,8 @@ from pmtools.ingest.zones import (
     solar_offsets,
     standard_offsets,
 )
-from pmtools.table.resampling import reading_interval
-from pmtools.table.steps import DAY
+from pmtools.table.measurements.resampling import reading_interval
+from pmtools.table.time.steps import DAY
 
 # A feed with no more times than this, all at midnight, may be an hourly one with gaps.
 _FEW_TIMES_IN_FEED = 8

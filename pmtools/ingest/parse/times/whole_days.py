@@ -7,7 +7,7 @@ import polars as pl
 
 from pmtools.ingest.context import FileContext
 from pmtools.ingest.recognise.raw_table import RawTable
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 # A day is this short when the clocks go forward.
 _SHORTEST_DAY = timedelta(hours=23)

@@ -22,8 +22,8 @@ from pmtools.ingest.recognise.raw_table import RawTable
 from pmtools.ingest.recognise.variables import names_an_index
 from pmtools.ingest.spelling import matches, tidy
 from pmtools.ingest.units import UNCHANGED, conversion
+from pmtools.table.measurements.validity import sentinels
 from pmtools.table.schema import POLLUTANTS
-from pmtools.table.validity import sentinels
 
 _COMPASS_POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
 _NO_DIRECTION = ("calm", "c", "cv", "var", "vrb", "variable")

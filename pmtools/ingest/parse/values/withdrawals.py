@@ -10,7 +10,7 @@ from pmtools.ingest.parse.values.flags import says_invalid
 from pmtools.ingest.parse.values.numbers import NumberReader
 from pmtools.ingest.recognise.raw_table import RawTable
 from pmtools.ingest.spelling import matches
-from pmtools.table.validity import sentinels
+from pmtools.table.measurements.validity import sentinels
 
 # This flag says that the source has no value, not that one which it once sent was wrong.
 _MISSING_FLAG = "^missing"

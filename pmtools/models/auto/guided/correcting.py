@@ -16,9 +16,9 @@ from pmtools.models.panels.estimate import Estimate
 from pmtools.models.panels.inputs import input_matrix
 from pmtools.models.panels.network import Cases
 from pmtools.models.panels.origins import Origins
-from pmtools.table.clock import DEFAULT_MAX_AGE
 from pmtools.table.guidance import Guidance
-from pmtools.table.steps import HOUR
+from pmtools.table.time.clock import DEFAULT_MAX_AGE
+from pmtools.table.time.steps import HOUR
 
 # Pairs whose inputs are made at once.
 BLOCK_PAIRS = 8192

@@ -11,7 +11,7 @@ from pmtools.models.auto.past_only import PastOnly
 from pmtools.models.panels.gaps import row_means
 from pmtools.models.panels.inputs import OWN, Input
 from pmtools.models.panels.origins import Origins
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 # Windows lie end to end, and reach back from the end of the target's period to each of these hours.
 WINDOW_HOURS = (1, 3, 9, 18, 36)

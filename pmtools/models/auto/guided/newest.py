@@ -17,8 +17,8 @@ from pmtools.models.panels.cells import Cells
 from pmtools.models.panels.origins import Origins
 from pmtools.models.panels.panel import station_facts
 from pmtools.table.guidance import MAX_AGE, Guidance
-from pmtools.table.resampling import TOTALS
-from pmtools.table.steps import HOUR
+from pmtools.table.measurements.resampling import TOTALS
+from pmtools.table.time.steps import HOUR
 
 # A step that is longer than the guidance's periods needs this share of its hours.
 MIN_COVERAGE = 0.5

@@ -16,9 +16,9 @@ from pmtools.models.auto.layout import AMOUNTS, Layout, log_level
 from pmtools.models.panels.cells import Cells
 from pmtools.models.panels.gaps import fill_nan, mean_of_stations
 from pmtools.models.panels.origins import Origins
-from pmtools.table.geography import distance_km
 from pmtools.table.guidance import Guidance
 from pmtools.table.schema import WEATHER
+from pmtools.table.stations.geography import distance_km
 
 # For these, the change since the same time of the last day says more than the value. A forecast's constant error, as
 # from the height of its grid cell, cancels in it too.

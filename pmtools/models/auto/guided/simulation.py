@@ -7,7 +7,7 @@ import numpy as np
 from pmtools.features.names import parse
 from pmtools.models.auto.guided.outlook import Course, Outlook
 from pmtools.table.schema import MEASUREMENTS
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 # Errors are in units of how much the variable differs between days. One part is constant, as for a grid cell that is
 # windier than the station. The other wanders, and grows with the lead time.

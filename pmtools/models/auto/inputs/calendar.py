@@ -7,7 +7,7 @@ import numpy as np
 from pmtools.models.auto.inputs.view import View
 from pmtools.models.panels.inputs import CLOCK, Input
 from pmtools.table.schema import PARTICLES
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 DAILY_HARMONICS = (1, 2, 3)
 DAYS_PER_YEAR = 365.25

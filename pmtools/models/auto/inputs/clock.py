@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from pmtools.features.names import parse
 from pmtools.features.task import Task
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 # The usual course of a day is averaged over this many.
 PROFILE_DAYS = 7

@@ -7,7 +7,7 @@ import numpy as np
 from pmtools.models.auto.inputs.view import View
 from pmtools.models.panels.gaps import Windows, fill_nan, mean_of_stations
 from pmtools.models.panels.inputs import NEARBY, Input
-from pmtools.table.geography import bearing
+from pmtools.table.stations.geography import bearing
 
 # So many of the best neighbours are also inputs one by one.
 CLOSEST_COUNT = 4

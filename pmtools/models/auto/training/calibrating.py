@@ -13,7 +13,7 @@ from pmtools.models.panels.network import Cases, row_blocks
 from pmtools.models.panels.training.shapes import error_shape
 from pmtools.models.pretrained import running
 from pmtools.models.pretrained.weights import Weights
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 # The weights of the networks and of the ridge regression before any evidence, and how firmly they hold against it.
 PRIOR_WEIGHTS = np.array([0.85, 0.15])

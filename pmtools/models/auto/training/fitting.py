@@ -15,7 +15,7 @@ from pmtools.models.auto.training.head_start import starting_networks
 from pmtools.models.panels.training.effort import SHORT_RECORD, Effort
 from pmtools.models.pretrained.weights import Weights
 from pmtools.table.grid import Table
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 LONG_RECORD = 120 * DAY
 

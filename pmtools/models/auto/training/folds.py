@@ -7,7 +7,7 @@ import numpy as np
 from pmtools.errors import DataError
 from pmtools.features.task import Task
 from pmtools.models.panels.training.effort import SHORT_RECORD
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 FOLD_COUNT = 8
 # Not a whole week, so that held-out blocks start on every weekday.

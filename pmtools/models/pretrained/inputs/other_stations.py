@@ -8,7 +8,7 @@ from pmtools.models.panels.gaps import Windows, changes_over, fill_nan
 from pmtools.models.panels.inputs import NEARBY, Input
 from pmtools.models.pretrained.inputs.neighbours import Neighbours
 from pmtools.models.pretrained.inputs.record import RecordView
-from pmtools.table.geography import bearing, distance_km
+from pmtools.table.stations.geography import bearing, distance_km
 
 # A neighbour's weight grows e-fold with each such rise in its correlation, or in its lead.
 CORRELATION_PER_E_FOLD = 0.1

@@ -8,7 +8,7 @@ import polars as pl
 
 from pmtools.report.bulletin.contents import Area, AreaDay, Day, Hours, Reading, Station, severity
 from pmtools.report.bulletin.making.stations import WallClock
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 # No monitor is finer, and the page stays small.
 DECIMALS = 1

@@ -10,6 +10,7 @@ from pmtools.features.names import parse
 from pmtools.ingest.zones import as_duration
 from pmtools.progress import log
 from pmtools.scoring.impossible import without_impossible_values
+from pmtools.scoring.index.rateable import why_not_rateable
 from pmtools.scoring.published import (
     ISSUED,
     UNTRUSTED,
@@ -19,13 +20,12 @@ from pmtools.scoring.published import (
     targets_of,
     with_numeric_types,
 )
-from pmtools.scoring.rateable import why_not_rateable
 from pmtools.standards.averaging import require_step
 from pmtools.standards.index import Standard
-from pmtools.table.clock import FURTHEST_AHEAD, Clock, utc_offset
 from pmtools.table.schema import as_numbers, require
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.clock import FURTHEST_AHEAD, Clock, utc_offset
+from pmtools.table.time.steps import DAY, HOUR
 
 _OPTIONAL_COLUMNS = {
     "q10": pl.Float64,

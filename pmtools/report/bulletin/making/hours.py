@@ -5,14 +5,14 @@ from dataclasses import replace
 import polars as pl
 
 from pmtools.report.bulletin.making.chances import interval_of_day
-from pmtools.scoring.forecast_means import hourly_means
+from pmtools.scoring.index.forecast_means import hourly_means
 from pmtools.scoring.published import ISSUED, TIME, Target, observations_for
 from pmtools.standards.index import Standard
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.gate.suspect import find_suspect
 from pmtools.table.grid import Table
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 
 def trusted_hours(rows: pl.DataFrame, target: Target, observations: Source | None) -> Table | None:

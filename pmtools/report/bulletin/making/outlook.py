@@ -21,12 +21,12 @@ from pmtools.report.bulletin.making.stations import WallClock, in_utc, stations_
 from pmtools.scoring.published import ESTIMATED, STATION, TIME
 from pmtools.standards.index import Standard
 from pmtools.standards.latest import latest_reach
-from pmtools.table.clock import CLOSED_AFTER
-from pmtools.table.credits import SEPARATOR, joined_credits
 from pmtools.table.inputs import AnyTable, as_source, folder_of
 from pmtools.table.schema import FACTS, PARTICLES, PM25_RAW, POLLUTANTS, RUN_ETL, conform, require
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.stations.credits import SEPARATOR, joined_credits
+from pmtools.table.time.clock import CLOSED_AFTER
+from pmtools.table.time.steps import DAY, HOUR
 
 # `age_hours` is rounded, and `predict` takes a moment. Forecasts as fresh as this were made just now.
 JUST_NOW = timedelta(minutes=10)

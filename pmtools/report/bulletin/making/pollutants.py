@@ -18,7 +18,7 @@ from pmtools.standards.scales import FLOAT_NOISE
 from pmtools.table import schema
 from pmtools.table.grid import Table
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 KEYS = ["station", "date"]
 

@@ -13,10 +13,10 @@ from pmtools.standards.index import Standard
 from pmtools.standards.latest import Latest
 from pmtools.standards.monitors import LEADING
 from pmtools.standards.rating import rate, rate_observations
-from pmtools.table.clock import Clock
 from pmtools.table.grid import NO_STATION
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY
+from pmtools.table.time.clock import Clock
+from pmtools.table.time.steps import DAY
 
 _NONE = pl.DataFrame(schema={"station": pl.String})
 _RATING = {"aqi": "aqi", "aqi_class": "aqi_class", "pollutant": "aqi_pollutant", "concentration": "aqi_concentration"}

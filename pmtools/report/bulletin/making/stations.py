@@ -11,9 +11,9 @@ import tzfpy
 from pmtools.errors import CONTROL_CHARACTER
 from pmtools.forecasting.live.stations import with_station
 from pmtools.ingest.zones import is_iana, standard_offsets
-from pmtools.table.facts import station_facts
 from pmtools.table.schema import FACTS, NUMERIC_FACTS
 from pmtools.table.source import Source
+from pmtools.table.stations.facts import station_facts
 
 # These would make XML invalid, or a terminal act.
 UNPRINTABLE = rf"{CONTROL_CHARACTER}|[\n\uFFFE\uFFFF]"

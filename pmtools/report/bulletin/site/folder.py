@@ -13,7 +13,7 @@ from pmtools.ingest.archive.file import holding
 from pmtools.progress import log
 from pmtools.report.bulletin.contents import Bulletin, Message
 from pmtools.table.files.write import open_output
-from pmtools.table.steps import HOUR
+from pmtools.table.time.steps import HOUR
 
 DATA = "bulletin.json"
 FEED = "feed.atom"

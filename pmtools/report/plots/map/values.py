@@ -14,10 +14,10 @@ from pmtools.report.plots.selection import at_horizons, forecast_rows, measured_
 from pmtools.scoring.published import ESTIMATED, UNTRUSTED, is_forecast_table
 from pmtools.standards.catalogue import class_table
 from pmtools.standards.index import load_standard
-from pmtools.table.facts import station_facts
 from pmtools.table.grid import Table
 from pmtools.table.schema import PARTICLES, require
-from pmtools.table.steps import DAY
+from pmtools.table.stations.facts import station_facts
+from pmtools.table.time.steps import DAY
 
 _NEEDS_PLACES = "give `etl` the stations' list with --stations, or give forecasts their --observations"
 

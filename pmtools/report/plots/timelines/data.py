@@ -21,7 +21,7 @@ from pmtools.table.gate.filled import interval_columns, is_filled, marked_measur
 from pmtools.table.inputs import warn_of_filled
 from pmtools.table.schema import default_target
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY
+from pmtools.table.time.steps import DAY
 
 # The name of the line of observations.
 OBSERVED = "observed"

@@ -14,7 +14,7 @@ from pmtools.report.plots.drawing.rows import shortened
 from pmtools.report.plots.drawing.style import LIGHT_GREY
 from pmtools.report.plots.drawing.time_axis import format_time_axis, time_axis_title
 from pmtools.report.plots.timelines.data import Line, Panel, Timeline
-from pmtools.table.steps import DAY, HOUR, format_steps
+from pmtools.table.time.steps import DAY, HOUR, format_steps
 
 # Steps are merged until a row has no more cells than this.
 MAX_CELLS = 800

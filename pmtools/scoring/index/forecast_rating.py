@@ -9,9 +9,9 @@ import polars as pl
 
 from pmtools.errors import UsageError, at_stations
 from pmtools.progress import log
-from pmtools.scoring.forecast_means import hourly_means
+from pmtools.scoring.index.forecast_means import hourly_means
+from pmtools.scoring.index.rateable import require_rateable
 from pmtools.scoring.published import ISSUED, TIME, UNTRUSTED, Target, is_forecast_of, observations_for, station_batches
-from pmtools.scoring.rateable import require_rateable
 from pmtools.standards.averaging import is_single_hour
 from pmtools.standards.index import Standard
 from pmtools.standards.rating import class_columns, rate, standard_column, without_lone_gases
@@ -19,10 +19,10 @@ from pmtools.table.gate.impossible import is_impossible
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.gate.suspect import find_suspect
 from pmtools.table.grid import Table, without_placeholder
-from pmtools.table.resampling import AQI_COLUMNS
+from pmtools.table.measurements.resampling import AQI_COLUMNS
 from pmtools.table.schema import PARTICLES, as_numbers
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 _IS_TRUSTED = ~pl.col("status").is_in(UNTRUSTED).fill_null(False)
 

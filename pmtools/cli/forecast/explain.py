@@ -48,7 +48,7 @@ def command(
     from pmtools.forecasting.model_file.container import load
     from pmtools.report.explanation import drivers_text, reliance_text, with_names
     from pmtools.table.inputs import InputFiles, as_source
-    from pmtools.table.steps import parse_instant
+    from pmtools.table.time.steps import parse_instant
 
     when = issue_time(latest, issued)
     if text and to:

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import polars as pl
 
+from pmtools.table.measurements.wind import mean_of_parts
 from pmtools.table.schema import FACTS
-from pmtools.table.steps import HOUR
-from pmtools.table.wind import mean_of_parts
+from pmtools.table.time.steps import HOUR
 
 KEYS = ["station", "time"]
 # The share of a window's or a period's steps that must have a value.

@@ -12,7 +12,7 @@ from pmtools.errors import UsageError, listing
 from pmtools.flags import as_text, check_choice
 from pmtools.progress import log
 from pmtools.scoring.choosing import chosen_or_named
-from pmtools.scoring.forecast_rating import lacks_past, rate_forecasts
+from pmtools.scoring.index.forecast_rating import lacks_past, rate_forecasts
 from pmtools.scoring.published import Target, is_forecast_table, targets_of
 from pmtools.standards.catalogue import class_table, standard_table
 from pmtools.standards.definitions import Averaging
@@ -20,12 +20,12 @@ from pmtools.standards.index import Standard, load_standard
 from pmtools.standards.latest import Latest, near_now
 from pmtools.standards.rating import rate_observations
 from pmtools.standards.scales import standard_names
-from pmtools.table.clock import Clock
 from pmtools.table.inputs import AnyTable, as_source, in_memory
-from pmtools.table.peaks import WHOLE_DAY
+from pmtools.table.measurements.peaks import WHOLE_DAY
 from pmtools.table.schema import PARTICLES
 from pmtools.table.source import Source
-from pmtools.table.steps import DAY
+from pmtools.table.time.clock import Clock
+from pmtools.table.time.steps import DAY
 
 
 def aqi_in_batches(

@@ -5,7 +5,7 @@ Only hours of the calendar day count, so last evening's ozone is not held agains
 
 import numpy as np
 
-from pmtools.table.resampling import COVERAGE
+from pmtools.table.measurements.resampling import COVERAGE
 
 WHOLE_DAY = 24
 

@@ -4,7 +4,7 @@ from pmtools.errors import DataError, listing
 from pmtools.scoring.published import Target
 from pmtools.standards.averaging import require_step
 from pmtools.standards.index import Standard
-from pmtools.table.peaks import WHOLE_DAY, daily_step, daily_words
+from pmtools.table.measurements.peaks import WHOLE_DAY, daily_step, daily_words
 from pmtools.table.schema import PARTICLES
 
 

@@ -74,7 +74,7 @@ def command(
     from pmtools.report.plots.command import PlotOptions, plot, plot_in_terminal, plot_table
     from pmtools.table.files.write import check_writable
     from pmtools.table.inputs import InputFiles
-    from pmtools.table.steps import parse_range, parse_time
+    from pmtools.table.time.steps import parse_range, parse_time
 
     options = PlotOptions(
         stations=as_list(station),

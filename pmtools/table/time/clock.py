@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from pmtools.table.steps import DAY, HOUR
+from pmtools.table.time.steps import DAY, HOUR
 
 # No place on Earth is further from UTC, so these bound the time at a station whose zone is not known.
 FURTHEST_AHEAD = 14.0

@@ -8,7 +8,7 @@ import polars as pl
 
 from pmtools.errors import DataError
 from pmtools.table.schema import TIME
-from pmtools.table.steps import DAY, MICROSECOND
+from pmtools.table.time.steps import DAY, MICROSECOND
 
 # A gap of up to this many steps is ordinary, such as the 288 hours between the samples of a one-in-twelve-day sampler.
 ORDINARY_GAP_STEPS = 300

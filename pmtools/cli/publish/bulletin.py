@@ -49,7 +49,7 @@ def command(
     from pmtools.report.bulletin.command import bulletin
     from pmtools.table.files.formats import is_stdout
     from pmtools.table.inputs import InputFiles
-    from pmtools.table.steps import parse_instant
+    from pmtools.table.time.steps import parse_instant
 
     issued = bulletin(
         InputFiles(files),

@@ -54,9 +54,9 @@ def command(
     """
     from pmtools.cli.output import emit, is_for_people
     from pmtools.report.indices import with_index_as_text
-    from pmtools.scoring.aqi import aqi_in_batches
+    from pmtools.scoring.index.aqi import aqi_in_batches
     from pmtools.table.inputs import InputFiles
-    from pmtools.table.steps import parse_duration, parse_instant
+    from pmtools.table.time.steps import parse_duration, parse_instant
 
     table = InputFiles(files)
     batches = aqi_in_batches(

@@ -76,7 +76,7 @@ def command(
     from pmtools.forecasting.targets.prediction import forecast_targets
     from pmtools.forecasting.wanted import Wanted
     from pmtools.table.inputs import InputFiles
-    from pmtools.table.steps import parse_duration, parse_instant
+    from pmtools.table.time.steps import parse_duration, parse_instant
 
     thresholds, thresholds_by_target = parse_limits("--exceed", exceed)
     alert_limit, alert_by_target = parse_alert(alert)

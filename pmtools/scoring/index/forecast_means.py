@@ -16,7 +16,7 @@ from pmtools.scoring.published import ISSUED, STATION, TIME
 from pmtools.standards.averaging import REACH, standard_means
 from pmtools.standards.index import Standard
 from pmtools.table.grid import Table
-from pmtools.table.steps import HOUR, LONGEST_RANGE
+from pmtools.table.time.steps import HOUR, LONGEST_RANGE
 
 # The most hours, over all timelines, that are in memory at once.
 MAX_CELLS = 4_000_000

@@ -23,6 +23,6 @@ def command(
     """
     from pmtools.cli.output import emit
     from pmtools.ingest.synthetic import sample_batches
-    from pmtools.table.steps import parse_time
+    from pmtools.table.time.steps import parse_time
 
     emit(sample_batches(stations, days, parse_time(start), seed), output, to)

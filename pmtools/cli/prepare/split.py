@@ -35,7 +35,7 @@ def command(
     from pmtools.errors import UsageError
     from pmtools.table.inputs import InputFiles
     from pmtools.table.split import DATE_EXCLUDES_SHARE, parse_share, split_in_batches
-    from pmtools.table.steps import parse_time
+    from pmtools.table.time.steps import parse_time
 
     held_out: datetime | float | None = None
     if test_from and test:

@@ -1,0 +1,1 @@
+"""The commands that describe a table, or prepare it for a model."""

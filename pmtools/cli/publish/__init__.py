@@ -1,0 +1,1 @@
+"""The commands whose output is for people."""

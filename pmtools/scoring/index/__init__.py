@@ -1,0 +1,1 @@
+"""`pmtools aqi`, and the official index of forecasts."""

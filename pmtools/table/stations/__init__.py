@@ -1,0 +1,1 @@
+"""Stations: their facts, places and credits, and their names in flags."""

@@ -1,0 +1,1 @@
+"""Time steps, clocks, the calendar, and the gaps between rows."""
