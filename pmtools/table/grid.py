@@ -18,6 +18,8 @@ PRESENT = "_present"
 # The station of a table that names none.
 NO_STATION = ""
 
+_ROW = "_row"
+
 # A grid much longer than the table points to a wrong date. It may have this many steps for each distinct time,
 # and this many more (28 years of hours).
 MAX_STEPS_PER_TIME = 10
@@ -51,7 +53,14 @@ class Table:
             frame = frame.with_columns(pl.lit(True).alias(PRESENT))
         if frame.is_empty():
             return cls(frame, step)
-        grid = with_every_step(in_time_order(frame), step)
+        # The rows' numbers are sorted and spread out, so that the other columns are copied once at the most.
+        is_key = pl.selectors.by_name("station", "time", "issued", "horizon", require_all=False)
+        keys = frame.select(is_key).with_row_index(_ROW)
+        gridded_keys = with_every_step(in_time_order(keys), step)
+        if gridded_keys is keys:
+            return cls(frame, step)
+        grid = frame.drop("station", "time").select(pl.all().gather(gridded_keys[_ROW]))
+        grid = grid.hstack(gridded_keys.select("station", "time")).select(frame.columns)
         if grid.height > frame.height:
             grid = grid.with_columns(pl.col(PRESENT).fill_null(False))
             grid = _carry_facts_into_gaps(grid)
