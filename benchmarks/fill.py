@@ -10,13 +10,12 @@ station's PM2.5, and for the same other variables that `fill` reads.
 import argparse
 import logging
 import tempfile
-import tomllib
 import warnings
-from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from cuts import YEAR, networks
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from timing import run
@@ -26,10 +25,8 @@ from pmtools.forecasting.fill.variables import Variables, estimates_of
 from pmtools.models.filler.record import Record
 from pmtools.table.inputs import as_source
 
-MANIFEST = Path(__file__).parents[1] / "tools/pretraining/sources.toml"
 TEST_MONTHS = (3, 6, 9, 12)
 VALIDATION_MONTHS = (1, 5, 8)
-YEAR = timedelta(days=365)
 TIME = pl.col("time")
 
 
@@ -46,14 +43,7 @@ def main() -> None:
 
     if not arguments.networks or "aqi36" in arguments.networks:
         aqi36(arguments.folder, arguments.validate, arguments.past_only)
-    for name, entry in tomllib.loads(MANIFEST.read_text(encoding="utf-8")).items():
-        if arguments.networks and name not in arguments.networks:
-            continue
-        rows = pl.read_parquet(arguments.folder / entry["file"])
-        cut = datetime.fromisoformat(str(entry["cut"]))
-        if arguments.validate:
-            rows = rows.filter(cut > TIME)
-            cut -= min(YEAR, (cut - rows["time"].min()) / 3)
+    for name, rows, cut in networks(arguments.folder, arguments.networks, arguments.validate):
         rows = rows.filter(TIME.is_between(cut, cut + YEAR))
         print(name, beside_peers(rows, not arguments.past_only), sep="\n", flush=True)
 

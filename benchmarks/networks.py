@@ -10,17 +10,16 @@ the weights that never saw the network, and so has `auto` on two weeks and in a 
 import argparse
 import logging
 import tempfile
-import tomllib
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import polars as pl
+from cuts import networks
 from scores import HORIZONS, summary, with_truth
 from timing import call, peer, run
 
 import pmtools
 
-MANIFEST = Path(__file__).parents[1] / "tools/pretraining/sources.toml"
 TWO_WEEKS = timedelta(days=14)
 SHORT_RECORD_NETWORKS = ("beijing", "taiwan", "ontario")
 TIME = pl.col("time")
@@ -29,14 +28,7 @@ TIME = pl.col("time")
 def main() -> None:
     arguments = parse_arguments()
     logging.disable(logging.WARNING)
-    for name, entry in tomllib.loads(MANIFEST.read_text(encoding="utf-8")).items():
-        if arguments.networks and name not in arguments.networks:
-            continue
-        rows = pl.read_parquet(arguments.folder / entry["file"])
-        cut = datetime.fromisoformat(str(entry["cut"]))
-        if arguments.validate:
-            rows = rows.filter(cut > TIME)
-            cut -= min(timedelta(days=365), (cut - rows["time"].min()) / 3)
+    for name, rows, cut in networks(arguments.folder, arguments.networks, arguments.validate):
         unseen = {"weights": str(arguments.weights / f"without-{name}.zip")}
 
         if "long" in arguments.cases:

@@ -10,22 +10,21 @@ kriging with an exponential variogram that is fitted to the year before. RMSE is
 import argparse
 import logging
 import tomllib
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from cuts import MANIFEST, YEAR
 from scipy.optimize import curve_fit
 from timing import call
 
 import pmtools
 from pmtools.table.stations.geography import distance_km
 
-MANIFEST = Path(__file__).parents[1] / "tools/pretraining/sources.toml"
 HORIZONS = "1,3,6,12,24"
 FOLDS = 4
-YEAR = timedelta(days=365)
 METHODS = ("forecast", "nearest", "inverse_distance", "kriging")
 TIME = pl.col("time")
 

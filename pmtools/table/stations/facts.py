@@ -4,6 +4,9 @@ import polars as pl
 
 from pmtools.table.schema import FACTS, NUMERIC_FACTS
 
+# Whether a station has coordinates, and they are on Earth.
+HAS_PLACE = (pl.col("lat").is_between(-90, 90) & pl.col("lon").is_between(-180, 180)).fill_null(False)
+
 
 def station_facts(rows: pl.LazyFrame) -> pl.DataFrame:
     """A row for each station, with the newest value of each fact that the table has."""

@@ -44,10 +44,14 @@ class Clock:
         seconds = (offset.fill_null(if_unknown) * 3600).cast(pl.Int64)
         return pl.lit(in_utc) + pl.duration(seconds=seconds)
 
+    def time_at(self, offset: float) -> datetime:
+        """`station_time` for one offset."""
+        now: datetime = pl.select(self.station_time(pl.lit(offset), offset)).item()
+        return now
+
     def latest_station_time(self) -> datetime:
         """Now, wherever it is latest."""
-        latest: datetime = pl.select(self.station_time(pl.lit(FURTHEST_AHEAD), FURTHEST_AHEAD)).item()
-        return latest
+        return self.time_at(FURTHEST_AHEAD)
 
     def has_ended(self, columns: list[str], step: timedelta) -> pl.Expr:
         """Whether a row's period is over. Until then, its reading is not known."""
@@ -56,7 +60,7 @@ class Clock:
     def is_ahead(self, columns: list[str]) -> pl.Expr:
         """Whether a row's period has not even begun."""
         # The first comparison follows from the second. It is a plain one, which lets a scan skip most of a file.
-        earliest_now = pl.select(self.station_time(pl.lit(FURTHEST_BEHIND), FURTHEST_BEHIND)).item()
+        earliest_now = self.time_at(FURTHEST_BEHIND)
         return pl.col("time").gt(earliest_now) & ~self.has_ended(columns, timedelta(0))
 
     def with_ages(self, stations: pl.DataFrame, step: timedelta, max_age: timedelta | None) -> pl.DataFrame:

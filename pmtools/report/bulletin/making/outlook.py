@@ -65,8 +65,9 @@ def make_outlook(
     doubt = _doubt(forecasts, stations)
     if not forecasts.rows["is_trusted"].any():
         raise DataError(f"no bulletin: {doubt}")
-    by_pollutant = pollutant_days(standard.for_days(), forecasts, observations)
-    days = station_days(standard.for_days(), _days_to_show(by_pollutant, stations, for_site), forecasts)
+    for_days = standard.for_days()
+    by_pollutant = pollutant_days(for_days, forecasts, observations)
+    days = station_days(for_days, _days_to_show(by_pollutant, stations, for_site), forecasts)
     doubt = doubt or _lacking_days(days, stations)
     if now > made + OLD_AFTER:
         doubt = f"the forecasts are from {main_clock.show(made):%Y-%m-%d %H:%M}, so they are out of date; predict again"
@@ -81,7 +82,8 @@ def make_outlook(
 
     classes = air_classes(standard)
     assembled = assemble_stations(stations, days, readings, hours, clocks)
-    pollutants = [name for name in POLLUTANTS if name in set(days["pollutants"].explode())]
+    rated = set(days["pollutants"].explode())
+    pollutants = [name for name in POLLUTANTS if name in rated]
     bulletin = Bulletin(
         title=title,
         standard=standard.name,

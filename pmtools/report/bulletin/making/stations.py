@@ -13,7 +13,7 @@ from pmtools.forecasting.live.stations import with_station
 from pmtools.ingest.zones import is_iana, standard_offsets
 from pmtools.table.schema import FACTS, NUMERIC_FACTS
 from pmtools.table.source import Source
-from pmtools.table.stations.facts import station_facts
+from pmtools.table.stations.facts import HAS_PLACE, station_facts
 
 # These would make XML invalid, or a terminal act.
 UNPRINTABLE = rf"{CONTROL_CHARACTER}|[\n\uFFFE\uFFFF]"
@@ -37,12 +37,12 @@ def stations_of(forecasts: pl.DataFrame, observations: Source | None) -> pl.Data
         own = stations
         stations = stations.update(measured, on="station").update(own, on="station")
 
-    is_on_earth = pl.col("lat").is_between(-90, 90) & pl.col("lon").is_between(-180, 180)
     texts = pl.col("name", "region", "credit").str.replace_all(UNPRINTABLE, " ").str.strip_chars().replace("", None)
-    stations = stations.with_columns(texts, pl.when(is_on_earth).then(pl.col("lat", "lon")))
-    stations = stations.with_columns(name=pl.coalesce("name", pl.col("station").str.replace_all(UNPRINTABLE, " ")))
+    stations = stations.with_columns(texts, pl.when(HAS_PLACE).then(pl.col("lat", "lon")))
+    printable_id = pl.col("station").str.replace_all(UNPRINTABLE, " ")
+    stations = stations.with_columns(name=pl.coalesce("name", printable_id))
     # Two stations of one name could not be told apart.
-    with_id = pl.format("{} ({})", "name", pl.col("station").str.replace_all(UNPRINTABLE, " "))
+    with_id = pl.format("{} ({})", "name", printable_id)
     stations = stations.with_columns(name=pl.when(pl.col("name").is_duplicated()).then(with_id).otherwise("name"))
     return _with_clocks(stations, forecasts["time"].head(1))
 

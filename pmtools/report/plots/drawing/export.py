@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
-from pmtools.errors import listing
+from pmtools.errors import CONTROL_CHARACTER, listing
 from pmtools.progress import log
 from pmtools.report.plots.drawing.sheet import without_advice
 from pmtools.report.plots.drawing.style import styled
@@ -18,8 +18,6 @@ from pmtools.report.plots.drawing.style import styled
 DEFAULT_FONT = "DejaVu Sans"
 # Dates are left out, so that the same table gives the same bytes.
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
-# All of them but the line break. No font draws them.
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 @styled
@@ -42,7 +40,8 @@ def choose_fonts(figure: Figure) -> None:
     """Give the figure's text fonts that have all of its characters."""
     texts = figure.findobj(Text)
     for text in texts:
-        text.set_text(_CONTROL_CHARACTERS.sub(" ", text.get_text()))
+        # No font draws them.
+        text.set_text(re.sub(CONTROL_CHARACTER, " ", text.get_text()))
     characters = frozenset("".join(text.get_text() for text in texts)) - {"\n"}
     default_font = FT2Font(font_manager.findfont(DEFAULT_FONT))
     families = _font_families(_missing_from(default_font, characters))

@@ -16,7 +16,7 @@ from pmtools.standards.catalogue import class_table
 from pmtools.standards.index import load_standard
 from pmtools.table.grid import Table
 from pmtools.table.schema import PARTICLES, require
-from pmtools.table.stations.facts import station_facts
+from pmtools.table.stations.facts import HAS_PLACE, station_facts
 from pmtools.table.time.steps import DAY
 
 _NEEDS_PLACES = "give `etl` the stations' list with --stations, or give forecasts their --observations"
@@ -123,12 +123,11 @@ def _with_places(values: pl.DataFrame, rows: pl.DataFrame, observations: pl.Data
             known, on="station"
         )
     require(stations.columns, ["lat", "lon"], _NEEDS_PLACES)
-    has_place = (pl.col("lat").is_between(-90, 90) & pl.col("lon").is_between(-180, 180)).fill_null(False)
     stations = stations.join(values, on="station", how="left").sort("station")
-    placed = stations.filter(has_place)
+    placed = stations.filter(HAS_PLACE)
     if not placed["value"].count():
         raise DataError(f"no station has both a place and a value to draw; {_NEEDS_PLACES}")
-    if unplaced := stations.filter(~has_place)["station"].to_list():
+    if unplaced := stations.filter(~HAS_PLACE)["station"].to_list():
         log.warning(f"the map leaves out the air{at_stations(unplaced)}, for lack of lat and lon")
     name = pl.coalesce("name", "station") if "name" in placed.columns else pl.col("station")
     return placed.select("lat", "lon", "value", pl.col("estimated").fill_null(False), name=name)
