@@ -16,7 +16,7 @@ from timing import call, figure, peer, print_row, run
 
 from pmtools.features.request import Request
 from pmtools.forecasting.card import card
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 
 ROWS = 10_000
 FITTED_ROWS = 8_000

@@ -29,10 +29,10 @@ if TYPE_CHECKING:
     from pmtools.report.bulletin.command import bulletin
     from pmtools.scoring.evaluation import evaluate
     from pmtools.scoring.index.aqi import aqi
-    from pmtools.studies.comparison import compare
+    from pmtools.studies.comparison.command import compare
     from pmtools.studies.plan import Plan
-    from pmtools.studies.targets import PartlyRetrained
-    from pmtools.studies.training import train
+    from pmtools.studies.training.command import train
+    from pmtools.studies.training.targets import PartlyRetrained
     from pmtools.table.split import split
     from pmtools.table.summary import describe
 
@@ -75,7 +75,7 @@ __all__ = [
 
 _MODULES = {
     "LATEST": "forecasting.wanted",
-    "PartlyRetrained": "studies.targets",
+    "PartlyRetrained": "studies.training.targets",
     "Plan": "studies.plan",
     "Request": "features.request",
     "Wanted": "forecasting.wanted",
@@ -83,7 +83,7 @@ _MODULES = {
     "bulletin": "report.bulletin.command",
     "card": "forecasting.card",
     "cluster": "features.regions.command",
-    "compare": "studies.comparison",
+    "compare": "studies.comparison.command",
     "etl": "features.etl",
     "evaluate": "scoring.evaluation",
     "explain": "forecasting.explain.command",
@@ -101,7 +101,7 @@ _MODULES = {
     "describe": "table.summary",
     "select": "features.selection.command",
     "split": "table.split",
-    "train": "studies.training",
+    "train": "studies.training.command",
 }
 
 

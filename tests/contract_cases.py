@@ -10,10 +10,10 @@ from scipy.signal import lfilter
 
 from pmtools.errors import UsageError
 from pmtools.features.request import Request
-from pmtools.forecasting.training import task_for
+from pmtools.forecasting.training.fitting import task_for
 from pmtools.ingest.synthetic import sample
 from pmtools.models.registry import MODELS
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 from pmtools.table.split import split
 from pmtools.table.time.steps import DAY, HOUR
 

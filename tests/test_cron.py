@@ -14,7 +14,7 @@ from pipes import ENV
 from pmtools.features.request import Request
 from pmtools.forecasting.model_file.container import load, save
 from pmtools.ingest.synthetic import sample
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "cron"
 CHIANG_MAI, LAMPANG = "เชียงใหม่", "ลำปาง"

@@ -7,16 +7,16 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 from pmtools.features.request import Request
-from pmtools.forecasting.prediction import predict
+from pmtools.forecasting.prediction.one_target import predict
 from pmtools.forecasting.wanted import LATEST, Wanted
 from pmtools.ingest.archive.update import update_archive
 from pmtools.ingest.options import Options
 from pmtools.ingest.pipeline import ingest
 from pmtools.ingest.synthetic import sample
 from pmtools.scoring.evaluation import scores
-from pmtools.scoring.scorable import scorable
+from pmtools.scoring.rows.scorable import scorable
 from pmtools.scoring.verification import with_observations
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 from pmtools.table.files.read import read
 from pmtools.table.source import Source
 

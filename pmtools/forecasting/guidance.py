@@ -5,7 +5,7 @@ from datetime import timedelta
 import polars as pl
 
 from pmtools.errors import listing
-from pmtools.forecasting.status import SEPARATOR
+from pmtools.forecasting.prediction.status import SEPARATOR
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
 from pmtools.models.filling import GUIDANCE_MISSING

@@ -1,8 +1,8 @@
 """Rows from `pmtools fetch`. They come in memory, and their units, dates and clock are known."""
 
 from pmtools.errors import DataError
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.assemble.collection import Collection
-from pmtools.ingest.context import FileContext
 from pmtools.ingest.options import Options
 from pmtools.ingest.parse.readings import Readings, Resolution, parse_table
 from pmtools.ingest.parse.times.stamp import Stamp

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pmtools.errors import UsageError
-from pmtools.ingest.ledger import Ledger
+from pmtools.ingest.accounting.ledger import Ledger
 from pmtools.ingest.providers.checks import check_description
 from pmtools.table.time.steps import DAY
 

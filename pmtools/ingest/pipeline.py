@@ -9,7 +9,7 @@
 
 What one provider's files mean is not in those stages, but in its description in `providers/`.
 A table with a column `issued` takes its last two stages in `guidance/`.
-Each stage tells `ledger.py` what it did with the cells, and `advice.py` words what to do about a table that is unclear.
+Each stage tells `accounting/` what it did with the cells. That folder also words the advice for an unclear table.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,12 +18,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from pmtools.errors import DataError, UsageError
-from pmtools.ingest.advice import on_unknown_columns
+from pmtools.ingest.accounting.advice import on_unknown_columns
+from pmtools.ingest.accounting.context import DateOrders, FileContext
 from pmtools.ingest.assemble.clean_table import CleanTable, assemble
 from pmtools.ingest.assemble.collection import Collection
 from pmtools.ingest.assemble.quality import without_future
 from pmtools.ingest.assemble.weather import Weather
-from pmtools.ingest.context import DateOrders, FileContext
 from pmtools.ingest.guidance.assemble import all_guidance, clean_batches, shortest_period
 from pmtools.ingest.guidance.parse import parse_guidance
 from pmtools.ingest.guidance.rows import as_written

@@ -10,14 +10,14 @@ from pmtools.errors import DataError
 from pmtools.flags import Numbers, as_list, as_text, check_choice
 from pmtools.progress import log
 from pmtools.scoring import metrics
-from pmtools.scoring.choosing import chosen_or_named, of_targets, stated_targets
 from pmtools.scoring.exceedances.limits import Exceed, Limits
 from pmtools.scoring.exceedances.scores import warning_scores
 from pmtools.scoring.fairmode import fairmode_objective
 from pmtools.scoring.grouping import aggregate
 from pmtools.scoring.metrics import Scores, beside_baselines
 from pmtools.scoring.requirements import UnmetRequirements, failure, parse_requirements
-from pmtools.scoring.scorable import Scorable, Split, scorable
+from pmtools.scoring.rows.choosing import chosen_or_named, of_targets, stated_targets
+from pmtools.scoring.rows.scorable import Scorable, Split, scorable
 from pmtools.scoring.verification import with_observations
 from pmtools.table.inputs import AnyTable, as_source
 from pmtools.table.schema import require

@@ -8,7 +8,7 @@ from pmtools.features.names import parse
 from pmtools.scoring.baselines import TRAINING_MEAN
 from pmtools.scoring.metrics import rmse
 from pmtools.scoring.published import horizon_counts
-from pmtools.scoring.scorable import Scorable
+from pmtools.scoring.rows.scorable import Scorable
 from pmtools.table.measurements.peaks import WHOLE_DAY
 from pmtools.table.time.steps import DAY
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from pmtools.scoring.metrics import Scores
-from pmtools.scoring.scorable import Scorable
+from pmtools.scoring.rows.scorable import Scorable
 
 _ROW = "_row"
 _GROUP = "_group"

@@ -12,7 +12,6 @@ from pmtools.features.names import parse
 from pmtools.progress import log
 from pmtools.scoring.baselines import EARLIER_MEAN, NAME, PERSISTENCE
 from pmtools.scoring.exceedances.episodes import DAY_BEFORE, with_day_before
-from pmtools.scoring.impossible import without_impossible_values
 from pmtools.scoring.published import (
     HORIZON,
     ISSUED,
@@ -24,6 +23,7 @@ from pmtools.scoring.published import (
     targets_of,
     with_numeric_types,
 )
+from pmtools.scoring.rows.impossible import without_impossible_values
 from pmtools.standards.classing import class_edges
 from pmtools.standards.scales import classify
 from pmtools.table.files.read import spill

@@ -12,9 +12,9 @@ from pmtools.errors import DataError, PmtoolsError, first_line
 from pmtools.features.selection.outliers import without_outliers
 from pmtools.features.task import Task
 from pmtools.forecasting.model_file.container import to_bytes
-from pmtools.forecasting.prediction import predict
+from pmtools.forecasting.prediction.one_target import predict
 from pmtools.forecasting.trained import Trained
-from pmtools.forecasting.training import fit
+from pmtools.forecasting.training.fitting import fit
 from pmtools.forecasting.wanted import Wanted
 from pmtools.models.registry import model_class
 from pmtools.studies.folds import Fold

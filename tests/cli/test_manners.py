@@ -16,7 +16,7 @@ from pmtools.cli.main import COMMANDS
 from pmtools.errors import DataError
 from pmtools.forecasting.model_file.container import from_bytes, to_bytes
 from pmtools.ingest.synthetic import sample
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 from pmtools.table.split import split
 
 ROWS = split(sample(2, 30))

@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 
 from pmtools import LATEST, CheckTripped, DataError, Request, Wanted, aqi, etl, train
-from pmtools.forecasting.prediction import forecast
+from pmtools.forecasting.prediction.one_target import forecast
 
 HOUR = timedelta(hours=1)
 START = datetime(2024, 1, 1)

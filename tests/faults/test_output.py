@@ -19,7 +19,7 @@ from pmtools.errors import DataError
 from pmtools.flags import as_list
 from pmtools.forecasting.model_file.container import load, to_bytes
 from pmtools.ingest.synthetic import sample
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 from pmtools.table.files.read import read
 from pmtools.table.files.write import write
 from pmtools.table.stations.commas import whole_names

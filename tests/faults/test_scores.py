@@ -11,9 +11,9 @@ from polars.testing import assert_frame_equal
 
 import pmtools
 from pmtools.report.office.page import report
-from pmtools.report.plots.timelines.data import forecast_timeline
+from pmtools.report.plots.timelines.forecasts import forecast_timeline
 from pmtools.scoring.evaluation import scores
-from pmtools.scoring.scorable import scorable
+from pmtools.scoring.rows.scorable import scorable
 
 START, DAY = datetime(2020, 1, 1), timedelta(days=1)
 TIME = pl.col("time")

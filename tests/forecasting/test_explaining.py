@@ -15,12 +15,12 @@ from pmtools.features.derive import derive
 from pmtools.features.request import Request
 from pmtools.forecasting.explain.command import explain
 from pmtools.forecasting.model_file.container import to_bytes
-from pmtools.forecasting.prediction import predict
+from pmtools.forecasting.prediction.one_target import predict
 from pmtools.forecasting.wanted import LATEST, Wanted
 from pmtools.models.baselines import Persistence
 from pmtools.models.protocol import Prediction
 from pmtools.report.explanation import drivers_text, reliance_text, with_names
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 from pmtools.table.grid import Table
 from pmtools.table.source import Source
 

@@ -13,10 +13,10 @@ from pmtools.features.request import Request
 from pmtools.forecasting.live.stations import station_records
 from pmtools.forecasting.live.windows import recent_tables
 from pmtools.forecasting.model_file.container import to_bytes
-from pmtools.forecasting.prediction import forecast, predict
+from pmtools.forecasting.prediction.one_target import forecast, predict
 from pmtools.forecasting.wanted import LATEST, Wanted
 from pmtools.ingest.synthetic import sample
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 from pmtools.table.source import Source
 from pmtools.table.time.clock import Clock
 

@@ -14,9 +14,9 @@ from polars.testing import assert_frame_equal
 
 import pmtools
 from pmtools import Request
-from pmtools.forecasting import training
 from pmtools.forecasting.model_file.container import to_bytes
 from pmtools.forecasting.targets.bundle import by_target
+from pmtools.forecasting.training import rows as training
 from pmtools.table import source as sources
 
 TARGETS = ["pm25", "pm10", "no2"]

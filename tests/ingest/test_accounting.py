@@ -12,8 +12,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pipes import sh
 
+from pmtools.ingest.accounting.ledger import Ledger
 from pmtools.ingest.assemble import time_step
-from pmtools.ingest.ledger import Ledger
 
 STATIONS = ["North", "South"]
 POLLUTANTS = ["pm25", "no2"]

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from pmtools.errors import DataError, PmtoolsError
+from pmtools.ingest.accounting.ledger import Ledger
 from pmtools.ingest.assemble import row_store
-from pmtools.ingest.ledger import Ledger
 from pmtools.ingest.read import text as text_reading
 
 CLEAN = (

@@ -11,13 +11,13 @@ from polars.testing import assert_frame_equal
 from pmtools.errors import UsageError
 from pmtools.features.request import Request
 from pmtools.forecasting.model_file.container import from_bytes, to_bytes
-from pmtools.forecasting.prediction import predict
-from pmtools.forecasting.training import task_for
+from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.training.fitting import task_for
 from pmtools.forecasting.wanted import LATEST, Wanted
 from pmtools.ingest.synthetic import sample
 from pmtools.models.pretrained import weights
 from pmtools.scoring.evaluation import evaluate
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 from pmtools.table.split import split
 from pmtools.table.time.steps import HOUR
 

@@ -15,14 +15,14 @@ from pmtools.errors import DataError
 from pmtools.features.request import Request, resolve
 from pmtools.forecasting.model_file import format1_auto
 from pmtools.forecasting.model_file.container import from_bytes, load, to_bytes
-from pmtools.forecasting.prediction import predict
+from pmtools.forecasting.prediction.one_target import predict
 from pmtools.ingest.synthetic import sample
 from pmtools.models.auto.inputs import calendar, catalogue
 from pmtools.models.auto.inputs.known_ahead import known_ahead_inputs
 from pmtools.models.auto.inputs.view import View, batches_of
 from pmtools.models.auto.layout import learn_layout
 from pmtools.models.panels.inputs import Input
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 from pmtools.table.grid import Table
 from pmtools.table.time.steps import DAY, HOUR
 

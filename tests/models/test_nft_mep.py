@@ -8,12 +8,12 @@ import pytest
 from commands import sh, table
 
 from pmtools.features.request import Request
-from pmtools.forecasting.prediction import predict
-from pmtools.forecasting.stacking import with_fit
+from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.prediction.stacking import with_fit
 from pmtools.forecasting.wanted import Wanted
 from pmtools.ingest.synthetic import sample
 from pmtools.scoring.evaluation import evaluate
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.grid import Table
 from pmtools.table.split import split

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 import pmtools
 from pmtools import LATEST, Request, Wanted
-from pmtools.models.panels import intervals
+from pmtools.models.panels.forecasts import intervals
 from pmtools.models.pretrained.weights import SHIPPED_FILE
 
 LIVE = f"--latest --now {NOW.isoformat()}"

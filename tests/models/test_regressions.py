@@ -12,14 +12,14 @@ from references import daily, oracle
 from pmtools.errors import UsageError
 from pmtools.features.request import Request
 from pmtools.forecasting.card import card
-from pmtools.forecasting.prediction import predict
+from pmtools.forecasting.prediction.one_target import predict
 from pmtools.models.ffbp.kernel_regression import kernel_means
 from pmtools.models.ffbp.levenberg import levenberg_marquardt, normal_equations
 from pmtools.models.ffbp.network import TRANSFERS, Batch, Network, with_bias
 from pmtools.models.ffbp.rank_sum import with_rank_sums
 from pmtools.models.scaling import Scaler
 from pmtools.scoring.evaluation import evaluate
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 
 pytestmark = pytest.mark.filterwarnings("error")
 ESTIMATE = Request(horizon="0")

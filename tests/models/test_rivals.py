@@ -12,7 +12,7 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 from pmtools.errors import DataError, UsageError
 from pmtools.features.request import Request
 from pmtools.forecasting.card import card
-from pmtools.forecasting.prediction import predict
+from pmtools.forecasting.prediction.one_target import predict
 from pmtools.forecasting.wanted import Wanted
 from pmtools.models.arima import kalman
 from pmtools.models.arima.selection import differences_needed
@@ -20,7 +20,7 @@ from pmtools.models.arima.state_space import StateSpace
 from pmtools.models.neural.layers import Layer, no_dropout
 from pmtools.models.neural.lstm import LstmWeights, forward
 from pmtools.scoring.evaluation import evaluate
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 
 pytestmark = pytest.mark.filterwarnings("error")
 

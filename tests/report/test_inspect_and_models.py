@@ -7,7 +7,7 @@ from pmtools.errors import UsageError
 from pmtools.forecasting.model_file.container import save
 from pmtools.report.model_card import inspect
 from pmtools.report.model_list import list_models
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 
 
 def test_inspect_gives_the_card_or_one_of_its_tables(observations):

@@ -26,8 +26,8 @@ from pmtools.report.plots import KINDS
 from pmtools.report.plots.command import OWN_OPTIONS, PlotOptions, plot
 from pmtools.report.plots.drawing.export import render
 from pmtools.report.plots.selection import select_rows
-from pmtools.report.plots.timelines.data import forecast_timeline
-from pmtools.report.plots.verification import prediction_limits
+from pmtools.report.plots.timelines.forecasts import forecast_timeline
+from pmtools.report.plots.verification.concentrations import prediction_limits
 from pmtools.table.source import Source
 
 ONE = pl.col("station") == "synthetic-01"

@@ -11,11 +11,12 @@ from polars.testing import assert_frame_equal
 from pmtools.errors import DataError, UsageError
 from pmtools.report.office.page import report
 from pmtools.report.plots.scores import bars
-from pmtools.report.plots.timelines.data import forecast_timeline, series_timeline
+from pmtools.report.plots.timelines.forecasts import forecast_timeline
+from pmtools.report.plots.timelines.observations import series_timeline
 from pmtools.scoring.evaluation import confusion_matrix, evaluate, scores
 from pmtools.scoring.index.forecast_rating import rate_forecasts
 from pmtools.scoring.published import targets_of
-from pmtools.scoring.scorable import scorable
+from pmtools.scoring.rows.scorable import scorable
 from pmtools.scoring.verification import with_observations
 from pmtools.standards.index import load_standard
 from pmtools.table.source import Source

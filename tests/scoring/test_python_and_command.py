@@ -9,12 +9,12 @@ from polars.testing import assert_frame_equal
 
 from pmtools.errors import DataError, PmtoolsError, UsageError
 from pmtools.features.request import Request
-from pmtools.forecasting.prediction import predict
+from pmtools.forecasting.prediction.one_target import predict
 from pmtools.ingest.synthetic import sample
 from pmtools.scoring.evaluation import evaluate
 from pmtools.scoring.index.aqi import aqi
 from pmtools.scoring.requirements import UnmetRequirements
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 from pmtools.table.split import split
 
 OBSERVATIONS = split(sample(2, 12, datetime(2024, 1, 1)))

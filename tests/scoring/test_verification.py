@@ -7,13 +7,13 @@ from polars.testing import assert_frame_equal
 
 from pmtools.errors import DataError, UsageError
 from pmtools.features.request import Request
-from pmtools.forecasting.prediction import predict
+from pmtools.forecasting.prediction.one_target import predict
 from pmtools.ingest.synthetic import sample
 from pmtools.scoring.evaluation import scores
 from pmtools.scoring.requirements import failure, parse_requirements
-from pmtools.scoring.scorable import scorable
+from pmtools.scoring.rows.scorable import scorable
 from pmtools.scoring.verification import with_observations
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 from pmtools.table.source import Source
 from pmtools.table.split import split
 

@@ -12,19 +12,19 @@ from polars.testing import assert_frame_equal
 from pmtools.errors import DataError, UsageError
 from pmtools.features.request import Request
 from pmtools.forecasting.model_file.container import save, to_bytes
-from pmtools.forecasting.prediction import predict
-from pmtools.forecasting.training import task_for
+from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.training.fitting import task_for
 from pmtools.models.mlr import Mlr
 from pmtools.models.registry import MODELS
 from pmtools.scoring.evaluation import evaluate
 from pmtools.studies.candidates import parse_candidates
-from pmtools.studies.comparison import compare, run_comparison
+from pmtools.studies.comparison.command import compare, run_comparison
 from pmtools.studies.folds import repeated_folds, rolling_folds
 from pmtools.studies.measure import Measure
 from pmtools.studies.plan import Plan
 from pmtools.studies.ranking.bootstrap import Blocks, bootstrap_leads
 from pmtools.studies.search import best_settings, draws
-from pmtools.studies.training import train
+from pmtools.studies.training.command import train
 from pmtools.table.grid import Table
 
 HOURLY, DAILY = network(False), network(True)

@@ -72,8 +72,8 @@ def command(
     from pmtools.forecasting.targets.bundle import by_target
     from pmtools.models.settings import parse_assignments
     from pmtools.progress import log
-    from pmtools.studies.targets import PartlyRetrained
-    from pmtools.studies.training import train
+    from pmtools.studies.training.command import train
+    from pmtools.studies.training.targets import PartlyRetrained
     from pmtools.table.files.formats import is_stdout
     from pmtools.table.files.write import check_writable
     from pmtools.table.inputs import InputFiles

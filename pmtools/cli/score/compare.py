@@ -93,10 +93,10 @@ def command(
     from pmtools.progress import log
     from pmtools.report.documents.headings import Subject
     from pmtools.studies.candidates import is_model
-    from pmtools.studies.comparison import check_destinations, run_comparison
+    from pmtools.studies.comparison.command import check_destinations, run_comparison
+    from pmtools.studies.comparison.results import Results
     from pmtools.studies.plan import Plan
     from pmtools.studies.ranking.entrants import named_files
-    from pmtools.studies.results import Results
     from pmtools.table.inputs import InputFiles
 
     words = words or []

@@ -10,11 +10,11 @@ from pmtools.features.request import Request, target_names
 from pmtools.forecasting.explain.drivers import drivers
 from pmtools.forecasting.explain.reliance import reliance
 from pmtools.forecasting.guidance import guidance_for
+from pmtools.forecasting.prediction.windows import check_columns
 from pmtools.forecasting.pretrained import for_table
 from pmtools.forecasting.targets.bundle import AnyModel, one_of, require_one
 from pmtools.forecasting.trained import POOLED, Trained
 from pmtools.forecasting.wanted import Wanted
-from pmtools.forecasting.windows import check_columns
 from pmtools.table.grid import NO_STATION
 from pmtools.table.inputs import AnyTable, as_history
 from pmtools.table.source import Source

@@ -28,10 +28,10 @@ from pmtools.forecasting.live.age import with_age
 from pmtools.forecasting.live.checks import InputChecks, warn_of
 from pmtools.forecasting.live.stations import open_stations
 from pmtools.forecasting.live.windows import read_stretch
-from pmtools.forecasting.prediction import issue_once
+from pmtools.forecasting.prediction.one_target import issue_once
+from pmtools.forecasting.prediction.windows import Window, time_after, time_before
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
-from pmtools.forecasting.windows import Window, time_after, time_before
 from pmtools.scoring.published import UNTRUSTED
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.grid import NO_STATION, Table

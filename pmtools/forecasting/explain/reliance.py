@@ -22,8 +22,8 @@ from pmtools.forecasting.explain.variables import (
 )
 from pmtools.forecasting.live.stations import with_station
 from pmtools.forecasting.live.windows import read_stretch
+from pmtools.forecasting.prediction.windows import back_test_rows, time_before
 from pmtools.forecasting.trained import Trained
-from pmtools.forecasting.windows import back_test_rows, time_before
 from pmtools.progress import track
 from pmtools.table.grid import Table
 from pmtools.table.guidance import Guidance

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from pmtools.features.names import parse
-from pmtools.forecasting.running import run_model
+from pmtools.forecasting.prediction.running import run_model
+from pmtools.forecasting.prediction.windows import Window
 from pmtools.forecasting.trained import Trained
-from pmtools.forecasting.windows import Window
 from pmtools.table.grid import Table
 from pmtools.table.guidance import Guidance
 from pmtools.table.time.steps import DAY

@@ -7,7 +7,7 @@ import polars as pl
 from pmtools.errors import at_stations, listing
 from pmtools.features.task import Task
 from pmtools.forecasting.live.checks import Faults
-from pmtools.forecasting.status import with_station_status
+from pmtools.forecasting.prediction.status import with_station_status
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
 from pmtools.models.filling import FILL_STEPS

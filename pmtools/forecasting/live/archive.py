@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 
 from pmtools.forecasting.places.learning import trial_span
+from pmtools.forecasting.prediction.windows import time_after, time_screened
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
-from pmtools.forecasting.windows import time_after, time_screened
 from pmtools.table.inputs import AnyTable, folder_of
 from pmtools.table.source import Source
 from pmtools.table.time.clock import CLOSED_AFTER

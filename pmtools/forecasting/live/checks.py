@@ -10,11 +10,11 @@ import polars as pl
 
 from pmtools.errors import at_stations, suggestion
 from pmtools.forecasting.live.units import TrainingRange, check_units
-from pmtools.forecasting.running import ModelRun
-from pmtools.forecasting.screening import screened
-from pmtools.forecasting.status import with_station_status
+from pmtools.forecasting.prediction.running import ModelRun
+from pmtools.forecasting.prediction.screening import screened
+from pmtools.forecasting.prediction.status import with_station_status
+from pmtools.forecasting.prediction.windows import Window
 from pmtools.forecasting.trained import Trained
-from pmtools.forecasting.windows import Window
 from pmtools.models.filling import FILL_STEPS
 from pmtools.progress import log
 from pmtools.scoring.published import DEGRADED, SUSPECT

@@ -6,10 +6,10 @@ import polars as pl
 
 from pmtools.errors import DataError, listing, suggestion
 from pmtools.features.derive import column
-from pmtools.forecasting.screening import vital_inputs
+from pmtools.forecasting.prediction.screening import vital_inputs
+from pmtools.forecasting.prediction.windows import observation_columns
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
-from pmtools.forecasting.windows import observation_columns
 from pmtools.models.filling import FILL_STEPS
 from pmtools.progress import log
 from pmtools.table.gate.impossible import is_code, is_impossible

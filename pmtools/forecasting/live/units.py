@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from pmtools.errors import at_stations
-from pmtools.forecasting.windows import Window
+from pmtools.forecasting.prediction.windows import Window
 from pmtools.table.measurements.validity import LIMITS
 from pmtools.table.schema import PARTICLES, POLLUTANTS
 

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from pmtools.forecasting.live.stations import with_station
+from pmtools.forecasting.prediction.windows import Window, has_observation, time_after, time_screened
 from pmtools.forecasting.trained import Trained
-from pmtools.forecasting.windows import Window, has_observation, time_after, time_screened
 from pmtools.table.grid import Table, check_keys
 from pmtools.table.schema import conform
 from pmtools.table.source import Source

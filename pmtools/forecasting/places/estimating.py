@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from pmtools.features.task import Task
-from pmtools.forecasting.forecast_table import in_table_order, model_columns, with_classes
 from pmtools.forecasting.places.learning import Estimator
 from pmtools.forecasting.places.sites import Sites
 from pmtools.forecasting.places.station_forecasts import StationForecasts
+from pmtools.forecasting.prediction.forecast_table import in_table_order, model_columns, with_classes
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
-from pmtools.models.panels.forecast import DECIMALS
+from pmtools.models.panels.forecasts.forecast import DECIMALS
 from pmtools.models.protocol import Prediction
 from pmtools.scoring.baselines import NAME
 from pmtools.scoring.published import ESTIMATED

@@ -9,11 +9,11 @@ import polars as pl
 
 from pmtools.errors import DataError, UsageError
 from pmtools.forecasting.card import shares_times_with_training
-from pmtools.forecasting.forecast_table import task_with_scale
 from pmtools.forecasting.places.estimating import PlaceTable
 from pmtools.forecasting.places.learning import MIN_TRIAL_ISSUES, Estimator, learn, trial_times
 from pmtools.forecasting.places.sites import Sites
 from pmtools.forecasting.places.station_forecasts import StationForecasts, forecast_stations
+from pmtools.forecasting.prediction.forecast_table import task_with_scale
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
 from pmtools.table.guidance import Guidance

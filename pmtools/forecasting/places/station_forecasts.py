@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from pmtools.errors import UsageError
-from pmtools.forecasting.forecast_table import lay_out
 from pmtools.forecasting.live.windows import read_stretch
-from pmtools.forecasting.running import run_model
-from pmtools.forecasting.screening import screened
+from pmtools.forecasting.prediction.forecast_table import lay_out
+from pmtools.forecasting.prediction.running import run_model
+from pmtools.forecasting.prediction.screening import screened
+from pmtools.forecasting.prediction.windows import Window, time_after, time_screened
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
-from pmtools.forecasting.windows import Window, time_after, time_screened
 from pmtools.scoring.published import UNTRUSTED
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.guidance import Guidance

@@ -10,7 +10,7 @@ from pmtools.errors import CheckTripped, DataError
 from pmtools.features.request import target_names
 from pmtools.flags import check_type
 from pmtools.forecasting.live.archive import near_the_issue
-from pmtools.forecasting.prediction import Forecasts, forecast, forecast_even_if_untrusted, nothing_issued
+from pmtools.forecasting.prediction.one_target import Forecasts, forecast, forecast_even_if_untrusted, nothing_issued
 from pmtools.forecasting.pretrained import for_table
 from pmtools.forecasting.targets.bundle import AnyModel, chosen, require_one
 from pmtools.forecasting.targets.limits import wanted_by_target

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
+from pmtools.ingest.accounting.ledger import Ledger
 from pmtools.ingest.archive.notes import Notes
 from pmtools.ingest.archive.units import in_wrong_unit
 from pmtools.ingest.assemble.quality import without_stuck
 from pmtools.ingest.assemble.stations import with_whole_facts
-from pmtools.ingest.ledger import Ledger
 from pmtools.ingest.marks import CODED, INVALID, READINGS, SPANNED, WHOLE, is_mark, mark, value_columns
 from pmtools.ingest.options import Options
 from pmtools.ingest.parse.repeats import merge_repeats

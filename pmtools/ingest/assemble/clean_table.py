@@ -6,7 +6,8 @@ from datetime import timedelta
 
 import polars as pl
 
-from pmtools.ingest.advice import on_unknown_columns
+from pmtools.ingest.accounting.advice import on_unknown_columns
+from pmtools.ingest.accounting.ledger import value_count, value_counts
 from pmtools.ingest.assemble.collection import Collection
 from pmtools.ingest.assemble.sampling_points import with_stations_of_points
 from pmtools.ingest.assemble.stations import (
@@ -20,7 +21,6 @@ from pmtools.ingest.assemble.stations import (
 )
 from pmtools.ingest.assemble.time_step import batches_on_step, choose_step, usable_stores
 from pmtools.ingest.assemble.weather import Weather
-from pmtools.ingest.ledger import value_count, value_counts
 from pmtools.ingest.marks import value_columns
 from pmtools.ingest.options import Options
 from pmtools.ingest.parse.readings import Resolution

@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from pmtools.errors import DataError, listing
+from pmtools.ingest.accounting.ledger import Ledger, value_count
 from pmtools.ingest.assemble.row_store import RowStore
-from pmtools.ingest.ledger import Ledger, value_count
 from pmtools.ingest.options import Options
 from pmtools.ingest.parse.readings import Readings, Resolution
 from pmtools.ingest.parse.repeats import FILE_ORDER

@@ -6,7 +6,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from pmtools.ingest.ledger import Ledger, value_counts
+from pmtools.ingest.accounting.ledger import Ledger, value_counts
 from pmtools.progress import log
 from pmtools.table.measurements.resampling import COVERAGE, KEYS, resample
 from pmtools.table.time.steps import HOUR

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from pmtools.errors import at_stations
+from pmtools.ingest.accounting.ledger import Ledger
 from pmtools.ingest.corrections import PM25_RAW_B
-from pmtools.ingest.ledger import Ledger
 from pmtools.ingest.options import Options
 from pmtools.ingest.providers.description import CHANNELS
 from pmtools.ingest.zones import LARGEST_OFFSET, UTC_OFFSET, as_duration

@@ -6,6 +6,7 @@ from datetime import timedelta
 import polars as pl
 
 from pmtools.errors import DataError, UsageError, listing
+from pmtools.ingest.accounting.ledger import value_counts
 from pmtools.ingest.assemble.collection import Stores
 from pmtools.ingest.assemble.lone_times import without_lone_times
 from pmtools.ingest.assemble.means import means_of, with_one_step_each
@@ -21,7 +22,6 @@ from pmtools.ingest.assemble.row_store import RowStore, station_ranges
 from pmtools.ingest.assemble.stations import with_whole_facts
 from pmtools.ingest.assemble.usual_grid import UsualGrid
 from pmtools.ingest.corrections import EQUATION, with_corrected_pm25
-from pmtools.ingest.ledger import value_counts
 from pmtools.ingest.marks import with_counts
 from pmtools.ingest.options import Options
 from pmtools.ingest.parse.readings import Resolution

@@ -6,13 +6,13 @@ from datetime import timedelta
 import polars as pl
 
 from pmtools.errors import DataError, UsageError
+from pmtools.ingest.accounting.ledger import value_count
 from pmtools.ingest.assemble.collection import Collection
 from pmtools.ingest.assemble.row_store import RowStore, station_ranges
 from pmtools.ingest.assemble.stations import find_places, report_near_duplicates, with_places, with_whole_facts
 from pmtools.ingest.assemble.time_step import possible_values
 from pmtools.ingest.guidance.lengths import hours_of_step, with_comparable_hours
 from pmtools.ingest.guidance.rows import ISSUE_KEYS, LocationKind
-from pmtools.ingest.ledger import value_count
 from pmtools.ingest.options import Options
 from pmtools.ingest.parse.repeats import merge_repeats
 from pmtools.ingest.recognise.raw_table import RawTable

@@ -3,7 +3,7 @@
 import polars as pl
 
 from pmtools.errors import DataError
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.guidance.rows import unnamed_station
 from pmtools.ingest.guidance.times import note_date_order, with_guidance_times
 from pmtools.ingest.marks import is_mark

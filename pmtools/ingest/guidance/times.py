@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from pmtools.errors import DataError
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.guidance.lengths import hours_of_step, whole_if_all_are
 from pmtools.ingest.parse.times.dates import AmbiguousDates, holds_dates
 from pmtools.ingest.parse.times.periods import DAILY, PERIOD_HOURS, lengths_to_ends

@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from pmtools.errors import DataError
+from pmtools.ingest.accounting.ledger import Ledger
 from pmtools.ingest.archive.file import Archive
 from pmtools.ingest.archive.zones import on_one_clock
 from pmtools.ingest.assemble.row_store import RowStore, station_ranges
@@ -13,7 +14,6 @@ from pmtools.ingest.assemble.stations import with_whole_facts
 from pmtools.ingest.guidance.assemble import check_same_location_kind, keys_in
 from pmtools.ingest.guidance.lengths import with_comparable_hours, with_hours
 from pmtools.ingest.guidance.rows import as_written
-from pmtools.ingest.ledger import Ledger
 from pmtools.ingest.options import Options
 from pmtools.ingest.parse.repeats import merge_repeats
 from pmtools.table.files.read import reading

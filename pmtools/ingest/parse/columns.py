@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from pmtools.errors import DataError
-from pmtools.ingest.advice import rename_flag
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.advice import rename_flag
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.parse.times.periods import DAILY
 from pmtools.ingest.parse.values.flags import flag_positions, without_missing
 from pmtools.ingest.providers.description import ORDINARY, Provider, Variable

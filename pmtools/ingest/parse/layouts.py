@@ -10,8 +10,8 @@ from pathlib import PurePath
 import polars as pl
 
 from pmtools.errors import DataError, listing
-from pmtools.ingest.advice import on_missed_pollutants
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.advice import on_missed_pollutants
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.parse.columns import ValueColumn, counts_rows, is_flag_column, name_for_unknown, wide_columns
 from pmtools.ingest.parse.reshape import no_value_column
 from pmtools.ingest.parse.values.flags import flag_positions

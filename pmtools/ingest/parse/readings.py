@@ -7,8 +7,8 @@ from enum import Enum, auto
 import polars as pl
 
 from pmtools.errors import listing
-from pmtools.ingest.advice import on_repeats
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.advice import on_repeats
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.parse.columns import ValueColumn
 from pmtools.ingest.parse.layouts import label_positions, parts_of, value_positions
 from pmtools.ingest.parse.repeats import NotRepeats, merge_repeats

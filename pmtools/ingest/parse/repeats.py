@@ -6,9 +6,9 @@ from datetime import datetime
 import polars as pl
 
 from pmtools.errors import DataError
-from pmtools.ingest.advice import on_repeats, refuse_forecasts
+from pmtools.ingest.accounting.advice import on_repeats, refuse_forecasts
+from pmtools.ingest.accounting.ledger import Ledger
 from pmtools.ingest.guidance.rows import LocationKind
-from pmtools.ingest.ledger import Ledger
 from pmtools.ingest.marks import value_columns, without_withdrawn
 from pmtools.table.grid import NO_STATION
 from pmtools.table.measurements.resampling import KEYS

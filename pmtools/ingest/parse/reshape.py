@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from pmtools.errors import DataError, listing
-from pmtools.ingest.advice import refuse_forecasts, rename_flag
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.advice import refuse_forecasts, rename_flag
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.parse.columns import stated_unit
 from pmtools.ingest.parse.times.times_of_day import SECONDS_PER_HOUR
 from pmtools.ingest.parse.values.flags import flag_positions, says_invalid

@@ -7,7 +7,7 @@ from pathlib import PurePath
 import polars as pl
 
 from pmtools.errors import DataError
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.parse.repeats import MONITOR
 from pmtools.ingest.providers.description import names_the_station
 from pmtools.ingest.recognise.raw_table import RawTable

@@ -11,9 +11,9 @@ from pmtools.models.auto.leaning import recent_worth
 from pmtools.models.auto.past_only import past_only_forecast
 from pmtools.models.auto.state import AutoState
 from pmtools.models.filling import Reasons
-from pmtools.models.panels.estimate import Estimate
-from pmtools.models.panels.forecast import forecast_batches
-from pmtools.models.panels.track_record import TrackRecord, trial_steps
+from pmtools.models.panels.forecasts.estimate import Estimate
+from pmtools.models.panels.forecasts.forecast import forecast_batches
+from pmtools.models.panels.forecasts.track_record import TrackRecord, trial_steps
 from pmtools.models.protocol import Prediction
 from pmtools.table.grid import Table
 from pmtools.table.guidance import Guidance

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmtools.models.auto.inputs.view import View
-from pmtools.models.panels.track_record import TrackRecord
+from pmtools.models.panels.forecasts.track_record import TrackRecord
 from pmtools.table.time.steps import DAY
 
 # A level is familiar if the record has this many days' worth of readings above it.

@@ -13,7 +13,7 @@ from pmtools.models.auto.inputs.clock import history_steps
 from pmtools.models.auto.inputs.view import steps_read
 from pmtools.models.auto.state import AutoState
 from pmtools.models.filling import FILL_STEPS
-from pmtools.models.panels import track_record
+from pmtools.models.panels.forecasts import track_record
 from pmtools.models.pretrained.running import serves
 from pmtools.models.pretrained.weights import SHIPPED, load_weights
 from pmtools.models.protocol import Details, Model, Needs, Prediction

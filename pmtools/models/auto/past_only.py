@@ -15,7 +15,7 @@ from pmtools.models.auto.layout import log_level
 from pmtools.models.auto.state import AutoState
 from pmtools.models.auto.targets import change_basis
 from pmtools.models.filling import GUIDANCE_MISSING, Reasons
-from pmtools.models.panels.estimate import Estimate
+from pmtools.models.panels.forecasts.estimate import Estimate
 from pmtools.models.panels.gaps import Windows
 from pmtools.models.panels.inputs import matrix_of, named_values
 from pmtools.models.panels.network import Cases, row_blocks

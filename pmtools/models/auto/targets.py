@@ -11,7 +11,7 @@ import numpy as np
 from pmtools.features.task import Task
 from pmtools.models.auto.inputs.view import View
 from pmtools.models.auto.layout import log_level
-from pmtools.models.panels.estimate import Estimate
+from pmtools.models.panels.forecasts.estimate import Estimate
 from pmtools.models.panels.gaps import fill_nan
 
 # In steps. Near horizons hold the most signal, and learning them too keeps the far ones from overfitting.

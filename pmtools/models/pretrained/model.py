@@ -9,11 +9,11 @@ import numpy as np
 from pmtools.errors import UsageError
 from pmtools.features.task import Task
 from pmtools.models.filling import Reasons
-from pmtools.models.panels.estimate import Estimate
-from pmtools.models.panels.forecast import forecast_batches
+from pmtools.models.panels.forecasts.estimate import Estimate
+from pmtools.models.panels.forecasts.forecast import forecast_batches
+from pmtools.models.panels.forecasts.track_record import TrackRecord, trial_steps
 from pmtools.models.panels.gaps import Windows
 from pmtools.models.panels.panel import batches
-from pmtools.models.panels.track_record import TrackRecord, trial_steps
 from pmtools.models.pretrained.pace import PACES
 from pmtools.models.pretrained.running import TARGETS, error_shapes, readable_covariates, run_pretrained
 from pmtools.models.pretrained.weights import SHIPPED, Weights, load_weights

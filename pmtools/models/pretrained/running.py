@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmtools.features.task import Task
-from pmtools.models.panels.estimate import Estimate
+from pmtools.models.panels.forecasts.estimate import Estimate
 from pmtools.models.panels.inputs import matrix_of, named_values
 from pmtools.models.panels.network import Cases, row_blocks, run_networks
 from pmtools.models.panels.origins import KnownPart, Origins

@@ -9,7 +9,7 @@ import polars as pl
 
 from pmtools.report.documents.headings import Heading, Subject, family, heading
 from pmtools.report.labels import axis_title, quantity, unit
-from pmtools.scoring.choosing import quantity_of
+from pmtools.scoring.rows.choosing import quantity_of
 from pmtools.table.files.cells import cell
 
 SIGNIFICANT_DIGITS = 3

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from pmtools.flags import as_list
 from pmtools.report.labels import horizon_unit, quantity, unit
-from pmtools.scoring.choosing import quantity_of, stated_targets
 from pmtools.scoring.published import with_numeric_types
+from pmtools.scoring.rows.choosing import quantity_of, stated_targets
 from pmtools.table.source import Source
 
 _ROWS_THAT_SHOW_THE_STEP = 1000

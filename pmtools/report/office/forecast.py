@@ -14,7 +14,8 @@ from pmtools.report.office.images import data_url
 from pmtools.report.plots.bands import Bands, forecast_bands
 from pmtools.report.plots.drawing.style import colour
 from pmtools.report.plots.selection import newest_issue
-from pmtools.report.plots.timelines.data import Timeline, forecast_timeline
+from pmtools.report.plots.timelines.data import Timeline
+from pmtools.report.plots.timelines.forecasts import forecast_timeline
 from pmtools.report.plots.timelines.lines import small_timeline_chart
 from pmtools.scoring.index.forecast_rating import rate_forecasts
 from pmtools.scoring.published import UNTRUSTED, targets_of

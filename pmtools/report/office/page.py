@@ -20,10 +20,10 @@ from pmtools.report.office.health import HealthSection, health_section
 from pmtools.report.office.scores import ScoresSection, scores_section
 from pmtools.report.plots.bands import NO_SCALE
 from pmtools.report.plots.selection import forecast_rows, measured_target
-from pmtools.scoring.choosing import of_targets, quantity_of, stated_targets
 from pmtools.scoring.exceedances.limits import Exceed, Limits
-from pmtools.scoring.impossible import without_impossible_values
 from pmtools.scoring.published import with_numeric_types
+from pmtools.scoring.rows.choosing import of_targets, quantity_of, stated_targets
+from pmtools.scoring.rows.impossible import without_impossible_values
 from pmtools.standards.classing import has_classes
 from pmtools.standards.index import load_standard
 from pmtools.table.grid import PRESENT, Table, without_placeholder

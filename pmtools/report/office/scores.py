@@ -14,7 +14,7 @@ from pmtools.report.plots.scores.horizons import small_skill_chart
 from pmtools.scoring import evaluation
 from pmtools.scoring.exceedances.limits import Limits
 from pmtools.scoring.exceedances.scores import warning_scores
-from pmtools.scoring.scorable import scorable
+from pmtools.scoring.rows.scorable import scorable
 from pmtools.scoring.verification import with_observations
 from pmtools.standards.classing import breakpoints_for
 from pmtools.standards.index import load_standard

@@ -17,9 +17,11 @@ from pmtools.report.analyses import ANALYSES
 from pmtools.report.plots import KINDS
 from pmtools.report.plots.drawing.printing import Printing, printed_as
 from pmtools.report.plots.selection import select_rows
-from pmtools.report.plots.timelines.data import Timeline, forecast_timeline, series_timeline
-from pmtools.scoring.choosing import of_targets
-from pmtools.scoring.scorable import Split
+from pmtools.report.plots.timelines.data import Timeline
+from pmtools.report.plots.timelines.forecasts import forecast_timeline
+from pmtools.report.plots.timelines.observations import series_timeline
+from pmtools.scoring.rows.choosing import of_targets
+from pmtools.scoring.rows.scorable import Split
 from pmtools.table.inputs import AnyTable, as_source
 from pmtools.table.stations.commas import whole_names
 

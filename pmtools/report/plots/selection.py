@@ -11,8 +11,8 @@ from pmtools.features.derive import derive
 from pmtools.features.lags.neighbours import require_stations
 from pmtools.features.request import Request, expand_columns, resolve
 from pmtools.report.plots.bands import forecast_bands
-from pmtools.scoring.impossible import without_impossible_values
 from pmtools.scoring.published import with_numeric_types
+from pmtools.scoring.rows.impossible import without_impossible_values
 from pmtools.standards.scales import classify
 from pmtools.table.grid import NO_STATION, Table
 from pmtools.table.schema import conform, require

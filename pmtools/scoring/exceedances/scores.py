@@ -10,7 +10,7 @@ from pmtools.scoring import metrics
 from pmtools.scoring.exceedances.episodes import DAY_BEFORE, with_day_before
 from pmtools.scoring.exceedances.rule import WarningRule
 from pmtools.scoring.metrics import Scores, beside_baselines
-from pmtools.scoring.scorable import Scorable
+from pmtools.scoring.rows.scorable import Scorable
 from pmtools.standards.classing import class_edges, class_limits
 from pmtools.standards.scales import classify, spell_number
 from pmtools.table.time.steps import DAY, HOUR

@@ -11,9 +11,9 @@ import polars as pl
 from pmtools.errors import UsageError, listing
 from pmtools.flags import as_text, check_choice
 from pmtools.progress import log
-from pmtools.scoring.choosing import chosen_or_named
 from pmtools.scoring.index.forecast_rating import lacks_past, rate_forecasts
 from pmtools.scoring.published import Target, is_forecast_table, targets_of
+from pmtools.scoring.rows.choosing import chosen_or_named
 from pmtools.standards.catalogue import class_table, standard_table
 from pmtools.standards.definitions import Averaging
 from pmtools.standards.index import Standard, load_standard

@@ -6,8 +6,8 @@ import polars as pl
 
 from pmtools.errors import DataError, UsageError
 from pmtools.features.names import parse
-from pmtools.scoring.choosing import scale_of
 from pmtools.scoring.published import targets_of
+from pmtools.scoring.rows.choosing import scale_of
 from pmtools.standards.classing import class_edges
 from pmtools.standards.scales import MAX_LIMITS, classify, parse_scale
 from pmtools.table.source import Source

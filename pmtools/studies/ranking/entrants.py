@@ -10,8 +10,8 @@ import polars as pl
 from pmtools.errors import DataError, listing
 from pmtools.features.names import parse
 from pmtools.flags import as_list
-from pmtools.scoring.choosing import stated_targets
 from pmtools.scoring.published import with_numeric_types
+from pmtools.scoring.rows.choosing import stated_targets
 from pmtools.table.files.read import joined
 from pmtools.table.inputs import AnyTable, InputFiles, as_source, opened
 from pmtools.table.schema import MEASUREMENTS, POLLUTANTS

@@ -8,8 +8,8 @@ import polars as pl
 from pmtools.errors import DataError, listing
 from pmtools.progress import log
 from pmtools.scoring.baselines import with_one_baseline
-from pmtools.scoring.impossible import without_impossible_values
 from pmtools.scoring.published import targets_of
+from pmtools.scoring.rows.impossible import without_impossible_values
 from pmtools.scoring.verification import with_issue_and_horizon, with_observations
 from pmtools.studies.ranking.entrants import Entrant
 from pmtools.table.source import Source

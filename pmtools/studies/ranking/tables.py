@@ -10,8 +10,8 @@ from pmtools.errors import UsageError, listing
 from pmtools.features.names import parse
 from pmtools.features.request import Request
 from pmtools.scoring.baselines import PERSISTENCE
-from pmtools.scoring.choosing import of_targets, quantity_of, stated_targets
 from pmtools.scoring.published import targets_of
+from pmtools.scoring.rows.choosing import of_targets, quantity_of, stated_targets
 from pmtools.studies.measure import Measure
 from pmtools.studies.plan import Plan
 from pmtools.studies.ranking.classes import on_one_scale

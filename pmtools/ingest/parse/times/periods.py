@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.parse.times.dates import holds_dates
 from pmtools.ingest.parse.times.wall_times import stamps_in_column
 from pmtools.ingest.recognise.raw_table import RawTable

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.parse.times.times_of_day import SECONDS_PER_HOUR
 from pmtools.ingest.providers.description import ORDINARY
 from pmtools.ingest.recognise.raw_table import RawTable

@@ -8,7 +8,7 @@ from dataclasses import replace
 import polars as pl
 
 from pmtools.errors import DataError, UsageError
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.parse.stations import longitudes
 from pmtools.ingest.parse.times.periods import DAILY, PERIOD_HOURS, date_of_day, with_stated_periods
 from pmtools.ingest.parse.times.times_of_day import SECONDS_PER_DAY, SECONDS_PER_HOUR, parse_times_of_day

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from pmtools.errors import DataError, listing
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.parse.times.calendars import calendar_dates, month_number
 from pmtools.ingest.parse.times.dates import holds_dates, parse_stamps
 from pmtools.ingest.parse.times.times_of_day import parse_times_of_day

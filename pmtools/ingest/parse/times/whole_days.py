@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.recognise.raw_table import RawTable
 from pmtools.table.time.steps import DAY
 

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from pmtools.errors import DataError
-from pmtools.ingest.advice import rename_flag
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.advice import rename_flag
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.parse.columns import ValueColumn
 from pmtools.ingest.parse.times.periods import DAILY, PERIOD_HOURS
 from pmtools.ingest.parse.values.flags import report_unknown_flags, says_invalid

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from pmtools.errors import listing
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.providers.description import ORDINARY, Provider
 from pmtools.ingest.recognise.header import Header, Layout
 from pmtools.ingest.spelling import fold, matches, search, split_note, tidy

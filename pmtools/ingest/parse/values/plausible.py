@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.table.schema import PARTICLES
 
 # In µg/m³, no outdoor air has a median below this. In the unit beside it, nearly all has.

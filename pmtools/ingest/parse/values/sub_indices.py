@@ -3,7 +3,7 @@
 import polars as pl
 
 from pmtools.errors import DataError, listing
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.providers.description import ORDINARY
 from pmtools.ingest.recognise.raw_table import RawTable
 from pmtools.ingest.recognise.variables import names_an_index, names_the_worst_pollutant, pollutant_within

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.corrections import EQUATION, PM25_RAW_B
 from pmtools.ingest.parse.columns import ValueColumn
 from pmtools.ingest.providers.description import Provider

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from pmtools.ingest.context import FileContext
+from pmtools.ingest.accounting.context import FileContext
 from pmtools.ingest.marks import CODED, INVALID
 from pmtools.ingest.parse.columns import ValueColumn
 from pmtools.ingest.parse.values.flags import says_invalid

@@ -12,7 +12,7 @@ from pmtools.models.auto.guided.state import Correction
 from pmtools.models.auto.layout import Layout
 from pmtools.models.auto.past_only import PastOnly
 from pmtools.models.filling import GUIDANCE_MISSING, Reasons
-from pmtools.models.panels.estimate import Estimate
+from pmtools.models.panels.forecasts.estimate import Estimate
 from pmtools.models.panels.inputs import input_matrix
 from pmtools.models.panels.network import Cases
 from pmtools.models.panels.origins import Origins

@@ -9,7 +9,6 @@ from pmtools.errors import DataError, at_stations
 from pmtools.features.names import parse
 from pmtools.ingest.zones import as_duration
 from pmtools.progress import log
-from pmtools.scoring.impossible import without_impossible_values
 from pmtools.scoring.index.rateable import why_not_rateable
 from pmtools.scoring.published import (
     ISSUED,
@@ -20,6 +19,7 @@ from pmtools.scoring.published import (
     targets_of,
     with_numeric_types,
 )
+from pmtools.scoring.rows.impossible import without_impossible_values
 from pmtools.standards.averaging import require_step
 from pmtools.standards.index import Standard
 from pmtools.table.schema import as_numbers, require

@@ -27,7 +27,7 @@ from pmtools.report.plots.scores.table import (
     score_title,
 )
 from pmtools.report.plots.stations import sorted_by
-from pmtools.scoring.scorable import Split
+from pmtools.scoring.rows.scorable import Split
 from pmtools.table.schema import as_numbers
 
 _DEFAULTS = DefaultMetrics(["rmse", "mae", "ia"], ["accuracy", "f1", "mcc"], ["skill"])

@@ -31,7 +31,7 @@ from pmtools.report.plots.scores.table import (
     row_names,
     score_title,
 )
-from pmtools.scoring.scorable import Split
+from pmtools.scoring.rows.scorable import Split
 from pmtools.table.schema import as_numbers, require
 
 _DEFAULTS = DefaultMetrics(["skill"], ["mcc"], ["rmse"])

@@ -11,7 +11,7 @@ from pmtools.report.labels import metric_title, quantity, target_recipes
 from pmtools.report.plots.stations import station_names
 from pmtools.scoring import evaluation
 from pmtools.scoring.baselines import GIVEN
-from pmtools.scoring.scorable import Split, scorable
+from pmtools.scoring.rows.scorable import Split, scorable
 from pmtools.table.schema import require
 
 # The columns that tell rows of a table of scores apart, beside those named with --by.

@@ -16,8 +16,10 @@ from pmtools.report.plots.drawing.layout import Size, columns_that_fit, label_ou
 from pmtools.report.plots.drawing.legends import LegendEntries, add_band_legend, add_legend
 from pmtools.report.plots.drawing.style import BLACK, MAX_LINES_IN_LEGEND, colour, line_style, styled
 from pmtools.report.plots.drawing.time_axis import format_time_axis, time_axis_title
-from pmtools.report.plots.timelines.data import Line, Panel, Timeline, forecast_timeline, series_timeline
+from pmtools.report.plots.timelines.data import Line, Panel, Timeline
+from pmtools.report.plots.timelines.forecasts import forecast_timeline
 from pmtools.report.plots.timelines.network import draw_network
+from pmtools.report.plots.timelines.observations import series_timeline
 
 # More stations than this get a row of cells each, in place of a panel.
 MAX_STATION_PANELS = 20

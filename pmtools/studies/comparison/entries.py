@@ -13,7 +13,7 @@ from pmtools.features.selection.ranking import FeatureSample, selected
 from pmtools.features.selection.rough_ranking import rough_ranking
 from pmtools.features.task import Task
 from pmtools.features.training_rows import training_rows
-from pmtools.forecasting.training import task_for
+from pmtools.forecasting.training.fitting import task_for
 from pmtools.parallel import parallel_map
 from pmtools.progress import log
 from pmtools.studies.candidates import Candidate

@@ -14,9 +14,9 @@ import polars as pl
 from pmtools.errors import DataError, listing
 from pmtools.progress import log
 from pmtools.scoring.baselines import GIVEN, with_one_baseline
-from pmtools.scoring.impossible import without_impossible_values
 from pmtools.scoring.published import horizon_counts, mixes_steps, with_numeric_types
-from pmtools.scoring.repeats import refuse_repeats
+from pmtools.scoring.rows.impossible import without_impossible_values
+from pmtools.scoring.rows.repeats import refuse_repeats
 from pmtools.standards.scales import MAX_LIMITS
 from pmtools.table.schema import require
 from pmtools.table.time.periods import PERIODS

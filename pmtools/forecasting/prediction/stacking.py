@@ -7,10 +7,10 @@ from pmtools.errors import UsageError
 from pmtools.features.derive import with_output
 from pmtools.features.names import extend
 from pmtools.features.task import with_targets
-from pmtools.forecasting.running import run_model
-from pmtools.forecasting.screening import screened
+from pmtools.forecasting.prediction.running import run_model
+from pmtools.forecasting.prediction.screening import screened
+from pmtools.forecasting.prediction.windows import Window, has_monitor, has_observation
 from pmtools.forecasting.trained import Trained
-from pmtools.forecasting.windows import Window, has_monitor, has_observation
 from pmtools.progress import log
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.grid import PRESENT, Table

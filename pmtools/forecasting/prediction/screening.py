@@ -7,8 +7,8 @@ import polars as pl
 
 from pmtools.features.names import parse
 from pmtools.features.trusted import without_suspect
+from pmtools.forecasting.prediction.windows import Window
 from pmtools.forecasting.trained import Trained
-from pmtools.forecasting.windows import Window
 from pmtools.models.filling import FILL_STEPS
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.gate.suspect import Suspects, find_suspect

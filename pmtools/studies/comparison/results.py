@@ -15,7 +15,7 @@ from pmtools.forecasting.targets.bundle import by_target
 from pmtools.forecasting.trained import Trained
 from pmtools.progress import log
 from pmtools.scoring.baselines import PERSISTENCE, TRAINING_MEAN, table_baseline
-from pmtools.studies.entries import Entry, select_features, with_features
+from pmtools.studies.comparison.entries import Entry, select_features, with_features
 from pmtools.studies.folds import Fold
 from pmtools.studies.journal import Journal, journal_for
 from pmtools.studies.measure import Measure

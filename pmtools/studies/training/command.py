@@ -15,12 +15,13 @@ from pmtools.forecasting.guidance import warn_of_other_stations
 from pmtools.forecasting.targets.bundle import AnyModel
 from pmtools.forecasting.targets.limits import check_shared_scale
 from pmtools.forecasting.trained import Trained
-from pmtools.forecasting.training import TrainingData, fit, task_for
+from pmtools.forecasting.training.fitting import fit, task_for
+from pmtools.forecasting.training.rows import TrainingData
 from pmtools.models.registry import model_class
 from pmtools.models.settings import make_settings
 from pmtools.scheduler import connected
 from pmtools.standards.scales import parse_scale
-from pmtools.studies.targets import fit_each, replace_those_that_pass
+from pmtools.studies.training.targets import fit_each, replace_those_that_pass
 from pmtools.table.inputs import AnyTable, as_guidance, as_history, as_source
 from pmtools.table.source import Source
 
@@ -112,7 +113,7 @@ def _retrain(
     guidance: AnyTable | None,
 ) -> AnyModel:
     # Imported here so that plain training does not wait for the code that forecasts.
-    from pmtools.studies.retraining import fit_unless_worse, live_models, split_at
+    from pmtools.studies.training.retraining import fit_unless_worse, live_models, split_at
 
     live = live_models(live_path, tasks)
 

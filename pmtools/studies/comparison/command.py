@@ -19,7 +19,8 @@ from pmtools.models.registry import model_class
 from pmtools.progress import log
 from pmtools.scheduler import connected
 from pmtools.studies.candidates import Candidate, common_task, parse_candidates
-from pmtools.studies.entries import fit_entries, make_entries
+from pmtools.studies.comparison.entries import fit_entries, make_entries
+from pmtools.studies.comparison.results import Results
 from pmtools.studies.journal import journal_for
 from pmtools.studies.measure import Measure
 from pmtools.studies.plan import Plan, make_folds
@@ -28,7 +29,6 @@ from pmtools.studies.ranking.entrants import Tables, sort_out
 from pmtools.studies.ranking.leaderboard import BoardOptions
 from pmtools.studies.ranking.leads import warn_if_too_short
 from pmtools.studies.ranking.tables import TableResults, check_without_models, task_of_tables
-from pmtools.studies.results import Results
 from pmtools.studies.trials import Study
 from pmtools.table.files.formats import choose_format
 from pmtools.table.files.write import check_writable, write

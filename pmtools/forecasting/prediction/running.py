@@ -10,8 +10,8 @@ import numpy as np
 from pmtools.errors import DataError, listing
 from pmtools.features.derive import derive
 from pmtools.features.names import parse
+from pmtools.forecasting.prediction.windows import Window
 from pmtools.forecasting.trained import POOLED, Trained
-from pmtools.forecasting.windows import Window
 from pmtools.models.protocol import Prediction
 from pmtools.progress import log
 from pmtools.table.grid import NO_STATION

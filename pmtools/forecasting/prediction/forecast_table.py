@@ -9,11 +9,11 @@ import polars as pl
 from pmtools.errors import UsageError
 from pmtools.features.task import Task
 from pmtools.forecasting.card import caveat
-from pmtools.forecasting.running import ModelRun
-from pmtools.forecasting.status import joined_reasons
+from pmtools.forecasting.prediction.running import ModelRun
+from pmtools.forecasting.prediction.status import joined_reasons
+from pmtools.forecasting.prediction.windows import Window
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
-from pmtools.forecasting.windows import Window
 from pmtools.models.baselines import mean_by_row
 from pmtools.models.protocol import Baseline, Prediction
 from pmtools.scoring.published import DEGRADED, OK, PROBABILITY_DECIMALS, SUSPECT

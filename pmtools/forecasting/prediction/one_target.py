@@ -8,7 +8,6 @@ import polars as pl
 from pmtools.errors import DataError
 from pmtools.flags import check_type
 from pmtools.forecasting.card import shares_times_with_training
-from pmtools.forecasting.forecast_table import lay_out, task_with_scale
 from pmtools.forecasting.guidance import for_one_issue, guidance_for, warn_if_unused
 from pmtools.forecasting.live.age import with_age
 from pmtools.forecasting.live.alerts import Alert
@@ -19,13 +18,14 @@ from pmtools.forecasting.live.windows import newest_windows
 from pmtools.forecasting.places.back_test import back_test_places
 from pmtools.forecasting.places.live import issue_at_places
 from pmtools.forecasting.places.prediction import Places
+from pmtools.forecasting.prediction.forecast_table import lay_out, task_with_scale
+from pmtools.forecasting.prediction.running import run_model
+from pmtools.forecasting.prediction.screening import screened
+from pmtools.forecasting.prediction.stacking import with_fit
+from pmtools.forecasting.prediction.windows import back_test_windows, batches_for, check_columns
 from pmtools.forecasting.pretrained import for_table
-from pmtools.forecasting.running import run_model
-from pmtools.forecasting.screening import screened
-from pmtools.forecasting.stacking import with_fit
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
-from pmtools.forecasting.windows import back_test_windows, batches_for, check_columns
 from pmtools.scoring.published import SUSPECT, UNTRUSTED
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.grid import without_placeholder

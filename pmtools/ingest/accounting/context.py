@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from pmtools.errors import DataError
-from pmtools.ingest.ledger import Ledger
+from pmtools.ingest.accounting.ledger import Ledger
 from pmtools.ingest.options import Options
 from pmtools.progress import log
 

@@ -7,12 +7,12 @@ import numpy as np
 from pmtools.features.task import Task
 from pmtools.models.distribution import Distribution, without_wild_tails
 from pmtools.models.filling import Reasons
-from pmtools.models.panels.estimate import Estimate
-from pmtools.models.panels.intervals import width_factors
+from pmtools.models.panels.forecasts.estimate import Estimate
+from pmtools.models.panels.forecasts.intervals import width_factors
+from pmtools.models.panels.forecasts.track_record import TrackRecord
 from pmtools.models.panels.network import row_blocks
 from pmtools.models.panels.panel import Batch
 from pmtools.models.panels.threads import for_each, threads_for
-from pmtools.models.panels.track_record import TrackRecord
 from pmtools.models.protocol import Prediction
 
 DECIMALS = 3

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pmtools.models.distribution import Distribution, logit
-from pmtools.models.panels.track_record import TrackRecord
+from pmtools.models.panels.forecasts.track_record import TrackRecord
 
 # An 80% interval should be missed this often.
 DUE_MISS_RATE = 0.2

@@ -9,7 +9,7 @@ import polars as pl
 from pmtools.errors import CheckTripped, DataError, UsageError, listing
 from pmtools.features.task import Task
 from pmtools.forecasting.model_file.container import load
-from pmtools.forecasting.prediction import forecast
+from pmtools.forecasting.prediction.one_target import forecast
 from pmtools.forecasting.targets.bundle import by_target
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted

@@ -1,0 +1,1 @@
+"""Fit any model to a table. Start reading at fitting.py."""

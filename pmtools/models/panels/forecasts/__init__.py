@@ -1,0 +1,1 @@
+"""From a model's estimates to forecasts whose intervals follow its recent errors."""

@@ -1,0 +1,1 @@
+"""Which rows of a forecast table can be scored."""

@@ -1,0 +1,1 @@
+"""`pmtools compare`: the entries that it fits, and its results."""

@@ -1,0 +1,1 @@
+"""`pmtools train`: its targets, and whether a new model may replace the old."""
