@@ -122,6 +122,13 @@ def test_an_estimate_from_bad_particle_readings_cannot_be_judged(hours, value, f
     assert f"pm25 {fault} at a" in sh(f"{AT_NOW} --alert 55", code=1).stderr
 
 
+def test_an_estimate_without_its_particle_readings_cannot_be_judged():
+    prepare_estimate(["pm10", "temp"], "pm10", 12, None)
+    made, said = forecasts(f"{AT_NOW} --alert 55", code=1)
+    assert by_station(made) == {"a": "degraded", "b": "ok", "c": "ok"}
+    assert "cannot judge the air at a (degraded, pm10 missing" in said
+
+
 @pytest.mark.parametrize(("hours", "value"), [(60, 25.0), (1, 90_000.0)])
 def test_an_estimate_is_not_suspect_for_the_target_that_it_does_not_read(hours, value):
     prepare_estimate(["pm10", "pm25:at_b"], "pm25", hours, value)

@@ -9,7 +9,7 @@ from pmtools.errors import CheckTripped, DataError, UsageError, at_stations, lis
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
 from pmtools.scoring.exceedances.rule import WarningRule
-from pmtools.scoring.published import UNTRUSTED
+from pmtools.scoring.published import DEGRADED, UNTRUSTED
 from pmtools.standards.classing import class_limits
 from pmtools.standards.scales import spell_number
 from pmtools.table.time.clock import ASK_FOR_ZONE
@@ -81,12 +81,16 @@ class Alert:
     def _note_unjudged(self, forecasts: pl.DataFrame, records: pl.DataFrame) -> None:
         statuses = forecasts.unique("station").select("station", "status", "reason")
         stations = records.join(statuses, on="station", how="left", maintain_order="left")
+        doubtful = list(UNTRUSTED)
+        if not self.trained.task.reads_target:
+            # An estimate has no reading of the target to fall back on, so without an input it is mostly an average.
+            doubtful.append(DEGRADED)
         for station in stations.iter_rows(named=True):
             if station["is_closed"]:
                 self._unjudged[station["station"]] = "it seems to have closed"
             elif station["status"] is None:
                 self._unjudged[station["station"]] = "it has no forecast"
-            elif station["status"] in UNTRUSTED:
+            elif station["status"] in doubtful:
                 self._unjudged[station["station"]] = f"{station['status']}, {station['reason']}"
             elif station["lacks_zone"]:
                 self._unjudged[station["station"]] = f"without a time zone the data may be late; {ASK_FOR_ZONE}"
