@@ -11,6 +11,7 @@ from contract_cases import CASES, fit_case, network
 from pipes import at_terminal
 from polars.testing import assert_frame_equal
 
+from pmtools.errors import DataError
 from pmtools.features.derive import derive
 from pmtools.features.request import Request
 from pmtools.forecasting.explain.command import explain
@@ -114,6 +115,16 @@ def test_every_model_is_explained(name):
     relied = with_names(trained, explain(trained, source))
     assert relied["share"].sum() == pytest.approx(100, abs=0.1)
     assert relied["name"][0] in reliance_text(trained, relied)
+
+
+def test_station_takes_several_names_as_in_other_commands():
+    rows = pl.concat([planted(), planted().filter(station="a").with_columns(ws=0.5, station=pl.lit("calm"))])
+    made = predict(linear(), rows, Wanted(LATEST)).sort("forecast", descending=True)
+    highest, second, third = made["station"]
+    assert explain(linear(), rows, LATEST, station=f"{third},{second}")["station"][0] == second
+    assert explain(linear(), rows, LATEST, station=f"{third},{highest}")["station"][0] == highest
+    with pytest.raises(DataError, match="no station 'z'"):
+        explain(linear(), rows, LATEST, station="a,z")
 
 
 def test_the_command():

@@ -22,7 +22,7 @@ def command(
     latest: Annotated[bool, Option("--latest", help="Explain the newest forecast.")] = False,
     issued: Annotated[str | None, Option(metavar="TIME", help="Explain the forecast issued at this time.")] = None,
     now: Annotated[str | None, Option(metavar="TIME", help="With --latest: the time now, as for `predict`.")] = None,
-    station: Annotated[str | None, Option(metavar="NAME", help="Only this station.")] = None,
+    station: Annotated[str | None, Option(metavar="NAMES", help="Only these stations.")] = None,
     horizon: Annotated[str | None, Option(metavar="STEPS", help="Only these horizons, such as 24 or 1..6.")] = None,
     daily: PretrainedDaily = False,
     target: Annotated[

@@ -7,6 +7,7 @@ import polars as pl
 
 from pmtools.errors import DataError, UsageError, listing, suggestion
 from pmtools.features.request import Request, target_names
+from pmtools.flags import as_list
 from pmtools.forecasting.explain.drivers import drivers
 from pmtools.forecasting.explain.reliance import reliance
 from pmtools.forecasting.guidance import guidance_for
@@ -18,6 +19,7 @@ from pmtools.forecasting.wanted import Wanted
 from pmtools.table.grid import NO_STATION
 from pmtools.table.inputs import AnyTable, as_history
 from pmtools.table.source import Source
+from pmtools.table.stations.commas import whole_names
 from pmtools.table.time.steps import DAY, parse_range
 
 SHORTEST_TABLE = 3 * DAY
@@ -74,12 +76,16 @@ def _horizons(trained: Trained, asked: str | None) -> tuple[int, ...]:
 
 
 def _stations(trained: Trained, source: Source, asked: str | None) -> list[str]:
-    """The one that was asked for, or all of the table's that the model can forecast."""
+    """Those that were asked for, or all of the table's that the model can forecast."""
     fitted = [name for name in source.stations if POOLED in trained.fits or name in trained.fits]
     if asked is not None:
-        if asked not in fitted:
-            raise DataError(f"no station '{asked}' to explain{suggestion(asked, fitted)}; there are: {listing(fitted)}")
-        return [asked]
+        names = whole_names(as_list(asked), fitted) or [asked]
+        for name in names:
+            if name not in fitted:
+                raise DataError(
+                    f"no station '{name}' to explain{suggestion(name, fitted)}; there are: {listing(fitted)}"
+                )
+        return list(dict.fromkeys(names))
     if not source.stations:
         return [NO_STATION]
     if not fitted:
