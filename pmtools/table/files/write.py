@@ -8,7 +8,6 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from itertools import chain
 from pathlib import Path
 from typing import IO, cast
 
@@ -17,11 +16,9 @@ import polars as pl
 from pmtools.errors import DataError, UsageError
 from pmtools.table.files.formats import STDOUT_DESCRIPTOR, is_gzip, is_stdout
 from pmtools.table.files.formulas import escape_formulas
-from pmtools.table.files.read import spill
+from pmtools.table.files.parquet import write_parquet
 from pmtools.table.schema import CSV_TIME_FORMAT
 
-# The quickest level of zstd.
-PARQUET_COMPRESSION_LEVEL = 1
 # gzip's own default. Python's is 9, which is several times slower.
 GZIP_LEVEL = 6
 Batches = pl.DataFrame | Iterable[pl.DataFrame]
@@ -34,7 +31,7 @@ def write(batches: Batches, path: Path | None, format: str) -> None:
         if format == "csv":
             _write_csv(parts, file)
         elif format == "parquet":
-            _write_parquet(parts, file)
+            write_parquet(parts, file)
         elif format == "json":
             frame = pl.concat(parts).with_columns(pl.col(pl.Datetime).dt.to_string(CSV_TIME_FORMAT))
             file.write(f"{frame.write_json()}\n".encode())
@@ -49,21 +46,6 @@ def each_batch(batches: Batches) -> Iterator[pl.DataFrame]:
 def _write_csv(batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
     for number, batch in enumerate(batches):
         escape_formulas(batch).write_csv(file, include_header=number == 0, datetime_format=CSV_TIME_FORMAT)
-
-
-def _write_parquet(batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
-    first = next(batches)
-    second = next(batches, None)
-    if second is None:
-        # The bytes must not depend on how the frame happens to be chunked.
-        first.rechunk().write_parquet(file, compression_level=PARQUET_COMPRESSION_LEVEL)
-    else:
-        # polars cannot append to a Parquet file, so the batches are gathered on disk first.
-        every_batch = chain(iter([first, second]), batches)
-        # Otherwise these two would stay in memory to the end.
-        del first, second
-        whole = spill(every_batch)
-        whole.sink_parquet(file, compression_level=PARQUET_COMPRESSION_LEVEL)
 
 
 def check_writable(path: Path | None) -> None:
