@@ -15,7 +15,7 @@ import polars as pl
 from timing import call, figure, peer, print_row, run
 
 from pmtools.features.request import Request
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.studies.training.command import train
 
 EPOCHS = 100

@@ -16,7 +16,7 @@ from scores import coverage_range, summary, with_truth
 from timing import peer, run
 
 from pmtools.forecasting.model_file.container import load
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.scoring.evaluation import evaluate
 from pmtools.table.schema import MEASUREMENTS
 

@@ -4,12 +4,14 @@ import csv
 import math
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
+from os import PathLike
 
 from pmtools.errors import UsageError
 
 MAX_SEED = 2**31 - 1
 MAX_SEARCH_DRAWS = 10_000
 
+AnyPath = str | PathLike[str]
 # ["pm25", "ws"], or as typed: "pm25,ws".
 Names = Iterable[str] | str | None
 # 3, [1, 24] or range(1, 7), or as typed: "1..6,7d".

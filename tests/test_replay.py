@@ -7,7 +7,7 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 from pmtools.features.request import Request
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.forecasting.wanted import LATEST, Wanted
 from pmtools.ingest.archive.update import update_archive
 from pmtools.ingest.options import Options

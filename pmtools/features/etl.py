@@ -9,17 +9,16 @@ import polars as pl
 
 from pmtools.errors import UsageError
 from pmtools.features.names import is_derived
+from pmtools.flags import AnyPath
 from pmtools.ingest.assemble.clean_table import CleanTable
 from pmtools.ingest.options import STUCK_READINGS, Options
 from pmtools.ingest.pipeline import ingest
 from pmtools.ingest.spelling import fold
 from pmtools.table.files.folder import row_order
 from pmtools.table.files.read import read
-from pmtools.table.grid import NO_STATION
+from pmtools.table.grid import with_station
 from pmtools.table.inputs import in_memory
 from pmtools.table.time.steps import parse_duration
-
-AnyPath = str | PathLike[str]
 
 
 def etl_batches(
@@ -114,4 +113,4 @@ def _read_when_asked(archive: Path) -> Iterator[pl.DataFrame]:
     rows = read([archive]).frame()
     if archive.is_dir():
         rows = rows.sort(row_order(rows.columns))
-    yield rows if "station" in rows.columns else rows.with_columns(station=pl.lit(NO_STATION))
+    yield with_station(rows)

@@ -12,7 +12,7 @@ from pmtools.fetch.download import Download
 from pmtools.fetch.gaps import flags_for
 from pmtools.fetch.period import Period
 from pmtools.fetch.services.open_meteo import is_modelled
-from pmtools.fetch.station_table import AnyPath
+from pmtools.flags import AnyPath
 from pmtools.ingest.archive.update import add_to_archive
 from pmtools.ingest.downloads import collect_parsed
 from pmtools.ingest.options import STUCK_READINGS, Options
@@ -23,7 +23,8 @@ from pmtools.table.files.read import read, reading
 from pmtools.table.files.write import check_writable
 from pmtools.table.gate.filled import without_filled
 from pmtools.table.schema import KNOWN, is_guidance, require
-from pmtools.table.stations.credits import credits_by_station, joined_credits
+from pmtools.table.stations.credits import joined_credits
+from pmtools.table.stations.facts import station_facts
 from pmtools.table.time.steps import DAY, HOUR
 
 _TITLE = "the download"
@@ -66,10 +67,11 @@ class UpdateTarget:
         return hours
 
     def credits(self) -> dict[str, str | None]:
-        """Each station's."""
+        """Each station's newest."""
         if self.rows is None:
             return {}
-        return credits_by_station(self.rows)
+        credit = pl.col("credit") if "credit" in self.columns else pl.lit(None)
+        return dict(station_facts(self.rows.select("station", "time", credit=credit)).iter_rows())
 
     def add(self, rows: pl.DataFrame) -> None:
         options = _options(rows, feed=True)

@@ -14,9 +14,9 @@ from pmtools.fetch.period import Period, Window, stations_by_window
 from pmtools.fetch.services import open_meteo
 from pmtools.fetch.services.open_meteo import WEATHER
 from pmtools.fetch.station import Station
-from pmtools.fetch.station_table import AnyPath, StationTable, placed_stations
+from pmtools.fetch.station_table.stations import StationTable, placed_stations
 from pmtools.fetch.tables import merged, with_values
-from pmtools.flags import check_choice
+from pmtools.flags import AnyPath, check_choice
 from pmtools.progress import log, track
 from pmtools.table.time.steps import HOUR
 

@@ -110,7 +110,7 @@ class Wanted:
         if not isinstance(self.at, pl.DataFrame | str | PathLike):
             raise UsageError(f"`at` takes a polars DataFrame or a file's name, not {type(self.at).__name__}")
         # Imported here because the readers of spreadsheets and zones are slow to load.
-        from pmtools.fetch.station_table import read_places
+        from pmtools.fetch.station_table.stations import read_places
 
         object.__setattr__(self, "at", tuple(read_places(self.at)))
 

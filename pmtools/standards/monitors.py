@@ -8,7 +8,7 @@ import polars as pl
 
 from pmtools.standards.averaging import REACH
 from pmtools.table.gate.impossible import is_code, is_impossible
-from pmtools.table.grid import NO_STATION, Table
+from pmtools.table.grid import Table, with_station
 from pmtools.table.measurements.validity import LIMITS
 from pmtools.table.schema import PARTICLES, TIME
 from pmtools.table.source import Source
@@ -23,11 +23,10 @@ def impossible_readings(source: Source, pollutants: list[str]) -> dict[str, pl.D
     """The `station` and `time` of those that the gate took out. A code such as -999 only says that one is missing."""
     if source.ungated is None or source.ungated is source.data:
         return {}
-    station = pl.col("station").cast(pl.String) if "station" in source.columns else pl.lit(NO_STATION)
-    rows = source.ungated.lazy()
+    rows = with_station(source.ungated.lazy())
     return {
         name: rows.filter(is_impossible(name), ~is_code(name))
-        .select(pl.col("time").cast(TIME), station=station)
+        .select(pl.col("time").cast(TIME), pl.col("station").cast(pl.String))
         .collect()
         for name in pollutants
         if name in LIMITS and name in source.columns

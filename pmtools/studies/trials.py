@@ -12,7 +12,7 @@ from pmtools.errors import DataError, PmtoolsError, first_line
 from pmtools.features.selection.outliers import without_outliers
 from pmtools.features.task import Task
 from pmtools.forecasting.model_file.container import to_bytes
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.prediction.one_target import forecast
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.training.fitting import fit
 from pmtools.forecasting.wanted import Wanted
@@ -137,7 +137,7 @@ def _forecasts(
         is_issued_from = is_test | pl.col("time").is_in(_sample_training_times(rows, task).implode())
     # `predict` issues from the rows that are marked as test. It then marks each forecast by what the model has seen.
     marked = table.with_columns(pl.when(is_issued_from).then(pl.lit("test")).alias("split"))
-    forecasts = predict(trained, marked, Wanted(scale=task.scale), guidance=guidance)
+    forecasts = pl.concat(forecast(trained, marked, Wanted(scale=task.scale), guidance).batches)
 
     # Keep those whose mark matches their issue row's. The others cross the split, or a saved model has seen them.
     station = pl.selectors.by_name("station", require_all=False)

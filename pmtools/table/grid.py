@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,7 @@ PRESENT = "_present"
 NO_STATION = ""
 
 _ROW = "_row"
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 # A grid much longer than the table points to a wrong date. It may have this many steps for each distinct time,
 # and this many more (28 years of hours).
@@ -144,16 +146,22 @@ def without_placeholder(frame: pl.DataFrame) -> pl.DataFrame:
     return frame
 
 
+def with_station(rows: Frame) -> Frame:
+    """A table without stations gets the placeholder NO_STATION."""
+    if "station" in rows.collect_schema():
+        return rows
+    return rows.with_columns(station=pl.lit(NO_STATION))
+
+
 def check_keys(frame: pl.DataFrame) -> pl.DataFrame:
-    """Refuse rows that cannot be placed. A table without stations gets the placeholder NO_STATION."""
+    """Refuse rows that cannot be placed, and give a table without stations its placeholder."""
     if is_guidance(frame.columns):
         raise DataError("the table has a column issued, so it is guidance; this needs observations")
     refuse_misspelled(frame.columns)
     require(frame.columns, ["time"], RUN_ETL)
     if frame.is_empty():
         raise DataError("the table has no rows; check the stage or file that made it")
-    if "station" not in frame.columns:
-        frame = frame.with_columns(station=pl.lit(NO_STATION))
+    frame = with_station(frame)
     for key in ("time", "station"):
         if frame[key].has_nulls():
             row = frame[key].is_null().arg_true()[0]

@@ -141,3 +141,10 @@ def test_every_standard_warns_of_thick_smoke(office, standard):
 def test_an_outline_that_cannot_be_drawn(office, text, cause):
     Path("city.geojson").write_text(text)
     assert cause in office.run(office.daily([5]), flags="-o www/ --outline city.geojson", code=1).stderr
+
+
+def test_stations_are_in_order_of_their_numbers_and_equal_names_are_told_apart(office):
+    names = {"a": "Ward 12", "b": "ward 6", "c": "100", "d": "35t", "e": "School", "f": "School"}
+    office.run(*(office.daily([10, 10], station, name=name) for station, name in names.items()))
+    listed = [station["name"] for station in office.read()["stations"]]
+    assert listed == ["35t", "100", "School (e)", "School (f)", "ward 6", "Ward 12"]

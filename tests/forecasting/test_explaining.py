@@ -16,7 +16,7 @@ from pmtools.features.derive import derive
 from pmtools.features.request import Request
 from pmtools.forecasting.explain.command import explain
 from pmtools.forecasting.model_file.container import to_bytes
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.forecasting.wanted import LATEST, Wanted
 from pmtools.models.baselines import Persistence
 from pmtools.models.protocol import Prediction

@@ -13,7 +13,8 @@ from pmtools.features.request import Request
 from pmtools.forecasting.live.stations import station_records
 from pmtools.forecasting.live.windows import recent_tables
 from pmtools.forecasting.model_file.container import to_bytes
-from pmtools.forecasting.prediction.one_target import forecast, predict
+from pmtools.forecasting.prediction.one_target import forecast
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.forecasting.wanted import LATEST, Wanted
 from pmtools.ingest.synthetic import sample
 from pmtools.studies.training.command import train

@@ -13,7 +13,7 @@ from references import oracle
 from pmtools.errors import DataError
 from pmtools.features.request import Request
 from pmtools.forecasting.card import card
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.models.anfis.clustering import cmeans, subtractive_centres
 from pmtools.models.anfis.learning import hybrid_learning, step_factor
 from pmtools.models.anfis.rule_starts import cmeans_rules, grid_partition, subtractive_rules

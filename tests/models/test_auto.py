@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 from pmtools.errors import UsageError
 from pmtools.features.request import Request
 from pmtools.forecasting.model_file.container import from_bytes, to_bytes
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.forecasting.training.fitting import task_for
 from pmtools.forecasting.wanted import LATEST, Wanted
 from pmtools.ingest.synthetic import sample

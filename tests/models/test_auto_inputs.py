@@ -15,7 +15,7 @@ from pmtools.errors import DataError
 from pmtools.features.request import Request, resolve
 from pmtools.forecasting.model_file import format1_auto
 from pmtools.forecasting.model_file.container import from_bytes, load, to_bytes
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.ingest.synthetic import sample
 from pmtools.models.auto.inputs import calendar, catalogue
 from pmtools.models.auto.inputs.known_ahead import known_ahead_inputs

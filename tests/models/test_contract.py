@@ -17,7 +17,7 @@ from pmtools.errors import DataError
 from pmtools.features.request import Request
 from pmtools.forecasting.card import card
 from pmtools.forecasting.model_file.container import from_bytes, to_bytes
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.forecasting.wanted import Wanted
 from pmtools.models.registry import MODELS, model_class
 from pmtools.report.model_card import card_text
@@ -200,7 +200,7 @@ def test_forecasting_imports_no_slow_library():
     script = """
 import sys, polars
 from pmtools.forecasting.model_file.container import load
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.targets.prediction import predict
 for name in sys.argv[1:]:
     predict(load(name + ".model"), polars.read_parquet(name + ".parquet"))
     slow = {"torch", "sklearn", "statsmodels", "xgboost", "lightgbm", "scipy", "pandas"} & set(sys.modules)

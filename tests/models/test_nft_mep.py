@@ -8,8 +8,8 @@ import pytest
 from commands import sh, table
 
 from pmtools.features.request import Request
-from pmtools.forecasting.prediction.one_target import predict
 from pmtools.forecasting.prediction.stacking import with_fit
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.forecasting.wanted import Wanted
 from pmtools.ingest.synthetic import sample
 from pmtools.scoring.evaluation import evaluate

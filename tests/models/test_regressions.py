@@ -12,7 +12,7 @@ from references import daily, oracle
 from pmtools.errors import UsageError
 from pmtools.features.request import Request
 from pmtools.forecasting.card import card
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.models.ffbp.kernel_regression import kernel_means
 from pmtools.models.ffbp.levenberg import levenberg_marquardt, normal_equations
 from pmtools.models.ffbp.network import TRANSFERS, Batch, Network, with_bias

@@ -12,7 +12,7 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 from pmtools.errors import DataError, UsageError
 from pmtools.features.request import Request
 from pmtools.forecasting.card import card
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.forecasting.wanted import Wanted
 from pmtools.models.arima import kalman
 from pmtools.models.arima.selection import differences_needed

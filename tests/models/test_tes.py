@@ -16,7 +16,7 @@ from pmtools.features.regions.aggregation import regional_series
 from pmtools.features.regions.clustering import cluster_stations, daily_means
 from pmtools.features.request import Request
 from pmtools.forecasting.card import card
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.forecasting.wanted import LATEST, Wanted
 from pmtools.models.smoothing.holt_winters import Start, Weights, smooth
 from pmtools.scoring.evaluation import evaluate

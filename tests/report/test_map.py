@@ -56,6 +56,18 @@ def test_a_suspect_forecast_is_not_drawn_and_the_surface_fades_away_from_the_sta
     assert min(west[3], east[3]) > 0.5 and north[3] == 0
 
 
+def test_forecasts_keep_their_own_places_and_take_only_the_lacking_from_observations():
+    day = datetime(2024, 3, 1)
+    forecasts = PLACES.with_columns(
+        issued=day, time=day + timedelta(days=1), forecast=pl.Series([10.0, 50.0, 12.0]), target=pl.lit("pm25")
+    )
+    forecasts[2, "lon"] = None
+    # The archive has west where east is, and east where west is.
+    observations = PLACES.with_columns(time=day, pm25=1.0, lon=pl.Series([104.0, 98.0, 101.0]))
+    figure = plot("map", forecasts, PlotOptions(scale="th-2023", observations=observations))
+    assert markers_of(figure) == [(BLUE, "10"), (BLUE, "12"), (ORANGE, "50")]
+
+
 @given(st.floats(-60, 60), st.sampled_from([0, 100, 179.9]), st.integers(2, 60))
 def test_the_layout_is_true_to_scale_and_hides_no_worse_station(lat, lon, count):
     places = np.array([lat, lon]) + np.random.default_rng(count).uniform(-0.3, 0.3, (count, 2))

@@ -17,7 +17,7 @@ def main(names):
     from contract_cases import CASES, fit_case, network
 
     from pmtools.forecasting.model_file.container import save
-    from pmtools.forecasting.prediction.one_target import predict
+    from pmtools.forecasting.targets.prediction import predict
     from pmtools.forecasting.trained import FORMAT
     from pmtools.forecasting.wanted import Wanted
 

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 from pmtools.errors import DataError, PmtoolsError, UsageError
 from pmtools.features.request import Request
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.ingest.synthetic import sample
 from pmtools.scoring.evaluation import evaluate
 from pmtools.scoring.index.aqi import aqi

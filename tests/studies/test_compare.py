@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 from pmtools.errors import DataError, UsageError
 from pmtools.features.request import Request
 from pmtools.forecasting.model_file.container import save, to_bytes
-from pmtools.forecasting.prediction.one_target import predict
+from pmtools.forecasting.targets.prediction import predict
 from pmtools.forecasting.training.fitting import task_for
 from pmtools.models.mlr import Mlr
 from pmtools.models.registry import MODELS

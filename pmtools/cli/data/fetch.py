@@ -105,7 +105,7 @@ def observations(
     pmtools fetch observations stations.csv --update archive/
     """
     from pmtools.fetch.observations.command import fetch_observations
-    from pmtools.fetch.station_table import stations_named
+    from pmtools.fetch.station_table.stations import stations_named
     from pmtools.flags import as_list
 
     if files and station is not None:

@@ -14,9 +14,9 @@ from pmtools.fetch.guidance.issues import KEYS, MODELS, VARIABLES, WeatherModel
 from pmtools.fetch.guidance.newest import CAMS, newest
 from pmtools.fetch.period import Period
 from pmtools.fetch.services import open_meteo
-from pmtools.fetch.station_table import AnyPath, StationTable, placed_stations
+from pmtools.fetch.station_table.stations import StationTable, placed_stations
 from pmtools.fetch.tables import merged
-from pmtools.flags import check_choice, check_whole_number
+from pmtools.flags import AnyPath, check_choice, check_whole_number
 from pmtools.progress import log
 from pmtools.table.source import distinct
 from pmtools.table.stations.credits import joined_credits

@@ -20,9 +20,9 @@ from pmtools.fetch.services.open_meteo import is_modelled
 from pmtools.fetch.services.openaq import api as openaq
 from pmtools.fetch.services.openaq import day_files
 from pmtools.fetch.station import Station
-from pmtools.fetch.station_table import AnyPath, StationTable, read_stations
+from pmtools.fetch.station_table.stations import StationTable, read_stations
 from pmtools.fetch.tables import merged
-from pmtools.flags import Names, as_list, check_choice
+from pmtools.flags import AnyPath, Names, as_list, check_choice
 from pmtools.progress import log
 from pmtools.table.schema import MEASUREMENTS
 from pmtools.table.stations.credits import joined_credits

@@ -20,12 +20,11 @@ from pmtools.forecasting.explain.variables import (
     with_other_values,
     without_derived,
 )
-from pmtools.forecasting.live.stations import with_station
 from pmtools.forecasting.live.windows import read_stretch
 from pmtools.forecasting.prediction.windows import back_test_rows, time_before
 from pmtools.forecasting.trained import Trained
 from pmtools.progress import track
-from pmtools.table.grid import Table
+from pmtools.table.grid import Table, with_station
 from pmtools.table.guidance import Guidance
 from pmtools.table.source import Source
 from pmtools.table.time.steps import DAY, HOUR
@@ -86,7 +85,7 @@ def reliance(
 
 
 def _latest_stretch(trained: Trained, source: Source, stations: list[str]) -> Table:
-    rows = with_station(source.data).filter(pl.col("station").is_in(stations))
+    rows = with_station(source.data.lazy()).filter(pl.col("station").is_in(stations))
     end: datetime = rows.select(pl.col("time").max()).collect().item()
     before = time_before(trained)
     start = None

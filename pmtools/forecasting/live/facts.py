@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from pmtools.forecasting.live.stations import with_station
+from pmtools.table.grid import with_station
 from pmtools.table.guidance import Guidance
 from pmtools.table.source import Source
 from pmtools.table.stations.credits import joined_credits
@@ -13,7 +13,7 @@ from pmtools.table.time.clock import CLOSED_AFTER
 def with_facts(forecasts: pl.DataFrame, source: Source, guidance: Guidance | None) -> pl.DataFrame:
     """Add the facts that the observations have about each station. `credit` also names the guidance's sources."""
     first_issue, last_issue = forecasts.select(first=pl.col("issued").min(), last=pl.col("issued").max()).row(0)
-    recent = with_station(source.data).filter(pl.col("time").is_between(first_issue - CLOSED_AFTER, last_issue))
+    recent = with_station(source.data.lazy()).filter(pl.col("time").is_between(first_issue - CLOSED_AFTER, last_issue))
     facts = station_facts(recent)
     if guidance and (of_guidance := guidance.credits()):
         of_stations = facts["credit"] if "credit" in facts.columns else [None] * facts.height

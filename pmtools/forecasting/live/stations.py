@@ -13,7 +13,7 @@ from pmtools.forecasting.wanted import Wanted
 from pmtools.models.filling import FILL_STEPS
 from pmtools.progress import log
 from pmtools.table.gate.impossible import is_code, is_impossible
-from pmtools.table.grid import NO_STATION, check_keys
+from pmtools.table.grid import check_keys, with_station
 from pmtools.table.measurements.validity import LIMITS
 from pmtools.table.schema import TIME
 from pmtools.table.source import Source
@@ -69,7 +69,7 @@ def station_records(trained: Trained, source: Source, clock: Clock, max_age: tim
         # Later rows carry a weather forecast, which may hold more variables than the model was told of.
         is_observed = is_measured
     has_ended = clock.has_ended(source.columns, task.step)
-    rows = with_station(source.data)
+    rows = with_station(source.data.lazy())
     ended = rows.filter(has_ended | time.is_null()).group_by("station").agg(
         first=time.filter(is_observed).min(),
         newest=time.filter(is_observed).max(),
@@ -122,18 +122,13 @@ def _impossible_since_last_value(source: Source, name: str, has_ended: pl.Expr) 
     if source.ungated is None or source.ungated is source.data or name not in LIMITS or name not in source.columns:
         return {}
     time = pl.col("time")
-    wrong = with_station(source.ungated).filter(has_ended, is_impossible(name), ~is_code(name))
+    wrong = with_station(source.ungated.lazy()).filter(has_ended, is_impossible(name), ~is_code(name))
     newest = wrong.group_by("station").agg(at=time.max()).collect()
     if newest.is_empty():
         return {}
-    values = with_station(source.data).filter(has_ended, _holds_value(name, source))
+    values = with_station(source.data.lazy()).filter(has_ended, _holds_value(name, source))
     joined = newest.join(values.group_by("station").agg(time.max()).collect(), on="station", how="left")
     return dict(joined.filter((pl.col("at") > time).fill_null(True)).select("station", "at").iter_rows())
-
-
-def with_station(data: pl.DataFrame | pl.LazyFrame) -> pl.LazyFrame:
-    rows = data.lazy()
-    return rows if "station" in rows.collect_schema() else rows.with_columns(station=pl.lit(NO_STATION))
 
 
 def _holds_value(name: str, source: Source) -> pl.Expr:

@@ -6,10 +6,9 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from pmtools.forecasting.live.stations import with_station
 from pmtools.forecasting.prediction.windows import Window, has_observation, time_after, time_screened
 from pmtools.forecasting.trained import Trained
-from pmtools.table.grid import Table, check_keys
+from pmtools.table.grid import Table, check_keys, with_station
 from pmtools.table.schema import conform
 from pmtools.table.source import Source
 
@@ -50,7 +49,7 @@ def recent_tables(trained: Trained, source: Source, records: pl.DataFrame) -> It
 
 def read_stretch(trained: Trained, source: Source, stations: list[str], start: datetime | None, end: datetime) -> Table:
     """These stations' rows between two times, with those of the other stations that the model reads."""
-    rows = with_station(source.data).filter(pl.col("time") <= end)
+    rows = with_station(source.data.lazy()).filter(pl.col("time") <= end)
     if start is not None:
         rows = rows.filter(pl.col("time") >= start)
     if not trained.needs.every_station:

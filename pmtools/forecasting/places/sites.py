@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from pmtools.errors import DataError, listing
-from pmtools.forecasting.live.stations import with_station
 from pmtools.ingest.zones import is_iana
 from pmtools.progress import log
 from pmtools.spatial.interpolation import NEIGHBOURS, reach_km
 from pmtools.spatial.nearest import Nearest, nearest
+from pmtools.table.grid import with_station
 from pmtools.table.source import Source
 from pmtools.table.split import withheld_stations
 from pmtools.table.stations.facts import station_facts
@@ -42,7 +42,7 @@ class Sites:
     @classmethod
     def of(cls, asked: "Sequence[Station] | None", source: Source, pollutant: str) -> "Sites":
         """Without a list, the places are the stations that `split --stations` has held out."""
-        facts = station_facts(with_station(source.data))
+        facts = station_facts(with_station(source.data.lazy()))
         if not {"lat", "lon"} <= set(facts.columns):
             raise DataError("--at needs the stations' lat and lon; add them with `pmtools etl --stations FILE`")
         places = _held_out_places(source, facts) if asked is None else _with_own_ids(_as_frame(asked), facts)
@@ -50,7 +50,9 @@ class Sites:
         if withheld and asked is not None:
             log.warning(f"{listing(withheld)}: in the table as well, so withheld from the forecasts")
 
-        measuring = with_station(source.data).filter(pl.col(pollutant).is_not_null()).select(pl.col("station").unique())
+        measuring = (
+            with_station(source.data.lazy()).filter(pl.col(pollutant).is_not_null()).select(pl.col("station").unique())
+        )
         usable = facts.filter(~pl.col("station").is_in(withheld)).join(measuring.collect(), on="station", how="semi")
         stations = usable.drop_nulls(["lat", "lon"]).sort("station")
         if stations.height < MIN_STATIONS:

@@ -51,13 +51,6 @@ class Forecasts:
         self.alert.raise_unless_clear()
 
 
-def predict(
-    trained: Trained, observations: AnyTable, wanted: Wanted | None = None, *, guidance: AnyTable | None = None
-) -> pl.DataFrame:
-    """One target's forecast table, in memory."""
-    return pl.concat(forecast(trained, observations, wanted or Wanted(), guidance).batches)
-
-
 def forecast(
     trained: Trained, observations: AnyTable, wanted: Wanted, guidance_table: AnyTable | None = None
 ) -> Forecasts:

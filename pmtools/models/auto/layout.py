@@ -9,7 +9,7 @@ from pmtools.features.names import parse
 from pmtools.features.request import as_components
 from pmtools.features.task import Task
 from pmtools.models.panels.gaps import fill_nan, row_means
-from pmtools.models.panels.panel import Panel, station_facts
+from pmtools.models.panels.panel import Panel, numeric_facts
 from pmtools.spatial.nearest import nearest
 from pmtools.table.grid import Table
 from pmtools.table.schema import POLLUTANTS
@@ -100,7 +100,7 @@ def learn_layout(training: Table, task: Task) -> Layout:
     correlations = _change_correlations(levels - mean_levels, max(COMPARED_CHANGE // task.step, 1))
     return Layout(
         stations=stations,
-        places=station_facts(training, stations, ["lat", "lon"]),
+        places=numeric_facts(training, stations, ["lat", "lon"]),
         floor=floor,
         unit=unit,
         mean_levels=mean_levels,

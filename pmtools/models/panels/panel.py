@@ -63,7 +63,7 @@ class Panel:
     @cached_property
     def places(self) -> np.ndarray:
         """(stations, 2): latitude and longitude; NaN where the table has none."""
-        return station_facts(self.table, self.stations, ["lat", "lon"])
+        return numeric_facts(self.table, self.stations, ["lat", "lon"])
 
     @property
     def width(self) -> int:
@@ -144,7 +144,7 @@ def batches(
         yield Batch(panel, positions, panel.cells(issued, station_numbers[positions]))
 
 
-def station_facts(table: Table, stations: list[str], names: list[str]) -> np.ndarray:
+def numeric_facts(table: Table, stations: list[str], names: list[str]) -> np.ndarray:
     """(stations, names): NaN where the table has no value."""
     facts = np.full((len(stations), len(names)), np.nan)
     if set(names) <= set(table.columns):
@@ -159,7 +159,7 @@ def station_facts(table: Table, stations: list[str], names: list[str]) -> np.nda
 
 def _steps_behind(table: Table, stations: list[str]) -> np.ndarray:
     """In whole steps. A station whose zone is not known is taken to keep the time of most others."""
-    offsets = station_facts(table, stations, ["utc_offset"]).ravel()
+    offsets = numeric_facts(table, stations, ["utc_offset"]).ravel()
     if np.isnan(offsets).all():
         return np.zeros(len(stations), int)
     offsets = fill_nan(offsets, np.nanmedian(offsets))

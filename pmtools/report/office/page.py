@@ -20,6 +20,7 @@ from pmtools.report.office.health import HealthSection, health_section
 from pmtools.report.office.scores import ScoresSection, scores_section
 from pmtools.report.plots.bands import NO_SCALE
 from pmtools.report.plots.selection import forecast_rows, measured_target
+from pmtools.report.plots.stations import given_names
 from pmtools.scoring.exceedances.limits import Exceed, Limits
 from pmtools.scoring.published import with_numeric_types
 from pmtools.scoring.rows.choosing import of_targets, quantity_of, stated_targets
@@ -83,7 +84,7 @@ def report(
     return _template().render(
         title=title or f"{', '.join(each.quantity for each in sections)} forecast",
         targets=sections,
-        names=_station_names(every_forecast) | _station_names(observed),
+        names=given_names(observed, every_forecast),
         status_notes=_STATUS_NOTES,
         healths=[] if archive is None else _health_sections(archive, sections),
         version=__version__,
@@ -131,14 +132,6 @@ def _target_sections(
     # A standard's limit for a day's mean is no limit for an hour.
     scores = scores_section(forecasts, observations, limits, None if latest.hours_are_indicative else latest.bands)
     return TargetSections(target, quantity(target), unit(target), horizon_unit(rows) == "1d", latest, scores)
-
-
-def _station_names(table: pl.DataFrame | None) -> dict[str, str]:
-    """By id, for those that have one."""
-    if table is None or "name" not in table.columns or "station" not in table.columns:
-        return {}
-    named = table.select("station", "name").drop_nulls().unique("station", keep="last")
-    return dict(named.iter_rows())
 
 
 def _health_sections(table: Table, sections: list[TargetSections]) -> list[HealthSection]:

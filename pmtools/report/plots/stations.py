@@ -1,37 +1,40 @@
 """What a figure calls its stations, and the order in which it lists them."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import polars as pl
 
 from pmtools.features.regions.clustering import LEVEL_NAMES
 from pmtools.table.stations.facts import station_facts
+from pmtools.table.stations.names import natural_key, told_apart
 
 # From the most polluted down, which is not the order of the alphabet.
 _REGIONS = LEVEL_NAMES[3]
 
 
-def station_names(*tables: pl.DataFrame | None) -> dict[str, str]:
-    """The `name` of each station that has one in any of the tables. Those that share a name keep their ids too."""
+def given_names(*tables: pl.DataFrame | None) -> dict[str, str]:
+    """The `name` of each station that has one in any of the tables. A later table wins."""
     names: dict[str, str] = {}
     for table in tables:
         if table is None or not {"station", "name", "time"} <= set(table.columns):
             continue
         facts = station_facts(table.lazy().select("station", "name", "time"))
         names |= {str(station): name for station, name in facts.iter_rows() if name and name.strip()}
-    uses = Counter(names.values())
-    return {station: name if uses[name] == 1 else f"{name} ({station})" for station, name in names.items()}
+    return names
+
+
+def station_names(*tables: pl.DataFrame | None) -> dict[str, str]:
+    """As `given_names`, but stations that share a name keep their ids too."""
+    named = pl.DataFrame(list(given_names(*tables).items()), {"station": pl.String, "name": pl.String}, orient="row")
+    return dict(named.select("station", told_apart(pl.col("name"), pl.col("station"))).iter_rows())
 
 
 def in_order(stations: Iterable[str]) -> list[str]:
     """Regions from high to low pollution, and ids by their numbers, so that 6 comes before 12."""
 
-    def position(station: str) -> tuple[int, list[str], str]:
+    def position(station: str) -> tuple[int, str, str]:
         level = _REGIONS.index(station) if station in _REGIONS else len(_REGIONS)
-        parts = [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", station)]
-        return level, parts, station
+        return level, natural_key(station), station
 
     return sorted(stations, key=position)
 

@@ -16,7 +16,7 @@ from pmtools.forecasting.wanted import Wanted
 from pmtools.progress import log
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.gate.suspect import Suspects, find_suspect, lookback
-from pmtools.table.grid import NO_STATION
+from pmtools.table.grid import with_station
 from pmtools.table.inputs import AnyTable
 from pmtools.table.source import Source
 from pmtools.table.time.steps import DAY
@@ -149,8 +149,7 @@ def _losses(
         baseline_loss = (pl.col("baseline") - pl.col("observed")) ** 2
     parts = []
     for batch in forecast(trained, source, Wanted(scale=scale), guidance if trained.needs.guidance else None).batches:
-        if "station" not in batch.columns:
-            batch = batch.with_columns(station=pl.lit(NO_STATION))
+        batch = with_station(batch)
         parts.append(batch.select(*_KEYS, loss=loss, baseline_loss=baseline_loss).drop_nulls())
     return pl.concat(parts).join(suspects.readings, on=["station", "time"], how="anti")
 

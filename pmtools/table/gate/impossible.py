@@ -9,7 +9,7 @@ import polars as pl
 
 from pmtools.errors import at_stations
 from pmtools.progress import log
-from pmtools.table.grid import NO_STATION
+from pmtools.table.grid import with_station
 from pmtools.table.measurements.validity import LIMITS, lacks_weather_mast, sentinels
 from pmtools.table.schema import WEATHER
 from pmtools.table.source import Source
@@ -43,9 +43,9 @@ def gated(source: Source) -> Source:
     if not conditions:
         return replace(source, ungated=source.data)
 
-    station = pl.col("station") if "station" in source.columns else pl.lit(NO_STATION)
+    rows = with_station(source.data.lazy())
     queries = [
-        source.data.lazy().filter(condition).select(value=_value(name), station=station).drop_nulls("value")
+        rows.filter(condition).select("station", value=_value(name)).drop_nulls("value")
         for name, condition in conditions.items()
     ]
     cleaned = []

@@ -18,3 +18,12 @@ def station_facts(rows: pl.LazyFrame) -> pl.DataFrame:
         fact = pl.col(name).cast(pl.Float64).fill_nan(None) if name in NUMERIC_FACTS else pl.col(name).cast(pl.String)
         facts.append(fact.sort_by("time").last(ignore_nulls=True))
     return rows.group_by("station").agg(facts).sort("station").collect()
+
+
+def completed_facts(own: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+    """The stations of `own`, with the facts that they lack taken from `other`. Both are from `station_facts`.
+
+    So forecasts keep the place and clock that they were made for, and a credit that names their guidance too.
+    """
+    lacking = [pl.lit(None, dtype).alias(name) for name, dtype in other.schema.items() if name not in own.columns]
+    return own.with_columns(lacking).update(other, on="station").update(own, on="station")

@@ -15,7 +15,7 @@ import polars as pl
 
 from pmtools.models.panels.cells import Cells
 from pmtools.models.panels.origins import Origins
-from pmtools.models.panels.panel import station_facts
+from pmtools.models.panels.panel import numeric_facts
 from pmtools.table.guidance import MAX_AGE, Guidance
 from pmtools.table.measurements.resampling import TOTALS
 from pmtools.table.time.steps import HOUR
@@ -37,7 +37,7 @@ class Issues:
         self._max_age = MAX_AGE / tick
 
         first = origins.times.min().item() - steps_before * step - MAX_AGE
-        offsets = station_facts(panel.table, panel.stations, ["utc_offset"]).ravel()
+        offsets = numeric_facts(panel.table, panel.stations, ["utc_offset"]).ravel()
         selection = guidance.select(panel.stations, places, offsets, first, origins.times.max().item() + step)
         self._rows = rows = selection.rows
         # One more place, which stays empty, serves the stations that have none.

@@ -8,6 +8,7 @@ import polars as pl
 
 from pmtools.report.bulletin.contents import Area, AreaDay, Day, Hours, Reading, Station, severity
 from pmtools.report.bulletin.making.stations import WallClock
+from pmtools.table.stations.names import natural_key
 from pmtools.table.time.steps import DAY
 
 # No monitor is finer, and the page stays small.
@@ -22,9 +23,8 @@ def assemble_stations(
     reading_of = _readings(readings, clocks)
     hours_of = _hours(hours, clocks)
     stations = []
-    # Sorting by length first puts station 6 before station 100.
-    number_length = pl.when(pl.col("name").str.contains(r"^\d+\w?$")).then(pl.col("name").str.len_chars())
-    ordered = facts.sort("region", "estimated", number_length, pl.col("name").str.to_lowercase(), nulls_last=True)
+    by_name = pl.lit(pl.Series(natural_key(name.lower()) for name in facts["name"]))
+    ordered = facts.sort("region", "estimated", by_name, nulls_last=True)
     for row in ordered.select("station", "name", "region", "lat", "lon", "estimated").iter_rows(named=True):
         name = row["station"]
         stations.append(Station(**row, now=reading_of.get(name), days=days_of[name], hours=hours_of[name]))

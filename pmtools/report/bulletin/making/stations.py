@@ -9,11 +9,12 @@ import polars as pl
 import tzfpy
 
 from pmtools.errors import CONTROL_CHARACTER
-from pmtools.forecasting.live.stations import with_station
 from pmtools.ingest.zones import is_iana, standard_offsets
+from pmtools.table.grid import with_station
 from pmtools.table.schema import FACTS, NUMERIC_FACTS
 from pmtools.table.source import Source
-from pmtools.table.stations.facts import HAS_PLACE, station_facts
+from pmtools.table.stations.facts import HAS_PLACE, completed_facts, station_facts
+from pmtools.table.stations.names import told_apart
 
 # These would make XML invalid, or a terminal act.
 UNPRINTABLE = rf"{CONTROL_CHARACTER}|[\n\uFFFE\uFFFF]"
@@ -32,18 +33,14 @@ def stations_of(forecasts: pl.DataFrame, observations: Source | None) -> pl.Data
                 pl.lit(None, pl.Float64 if fact in NUMERIC_FACTS else pl.String).alias(fact)
             )
     if observations is not None:
-        measured = station_facts(with_station(observations.data))
-        # The forecasts' own credit names the guidance too, so theirs stand.
-        own = stations
-        stations = stations.update(measured, on="station").update(own, on="station")
+        measured = station_facts(with_station(observations.data.lazy()))
+        stations = completed_facts(stations, measured)
 
     texts = pl.col("name", "region", "credit").str.replace_all(UNPRINTABLE, " ").str.strip_chars().replace("", None)
     stations = stations.with_columns(texts, pl.when(HAS_PLACE).then(pl.col("lat", "lon")))
     printable_id = pl.col("station").str.replace_all(UNPRINTABLE, " ")
     stations = stations.with_columns(name=pl.coalesce("name", printable_id))
-    # Two stations of one name could not be told apart.
-    with_id = pl.format("{} ({})", "name", printable_id)
-    stations = stations.with_columns(name=pl.when(pl.col("name").is_duplicated()).then(with_id).otherwise("name"))
+    stations = stations.with_columns(name=told_apart(pl.col("name"), printable_id))
     return _with_clocks(stations, forecasts["time"].head(1))
 
 

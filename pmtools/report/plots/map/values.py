@@ -16,7 +16,7 @@ from pmtools.standards.catalogue import class_table
 from pmtools.standards.index import load_standard
 from pmtools.table.grid import Table
 from pmtools.table.schema import PARTICLES, require
-from pmtools.table.stations.facts import HAS_PLACE, station_facts
+from pmtools.table.stations.facts import HAS_PLACE, completed_facts, station_facts
 from pmtools.table.time.steps import DAY
 
 _NEEDS_PLACES = "give `etl` the stations' list with --stations, or give forecasts their --observations"
@@ -117,11 +117,7 @@ def _with_places(values: pl.DataFrame, rows: pl.DataFrame, observations: pl.Data
     stations = station_facts(rows.lazy())
     if observations is not None:
         require(observations.columns, ["station", "time"], _NEEDS_PLACES)
-        known = station_facts(observations.lazy())
-        lacking = [name for name in known.columns if name not in stations.columns]
-        stations = stations.join(known.select("station", *lacking), on="station", how="left").update(
-            known, on="station"
-        )
+        stations = completed_facts(stations, station_facts(observations.lazy()))
     require(stations.columns, ["lat", "lon"], _NEEDS_PLACES)
     stations = stations.join(values, on="station", how="left").sort("station")
     placed = stations.filter(HAS_PLACE)
