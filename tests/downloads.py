@@ -1,6 +1,8 @@
 """Small files in the forms that networks publish, with invented stations and values."""
 # ruff: noqa: E501
 
+import io
+import zipfile
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -14,6 +16,15 @@ def text(*lines):
 def timed(header, cells, minutes=60, start="2024-01-01"):
     first = datetime.fromisoformat(start)
     return text(f"time,{header}", *(f"{first + timedelta(minutes=n * minutes)},{cell}" for n, cell in enumerate(cells)))
+
+
+def zipped(members):
+    """A zip file's bytes, from the contents by name."""
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return data.getvalue()
 
 
 def workbook(name, **sheets):

@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 import xlsxwriter
+from downloads import zipped
 from pipes import ENV, error, sh, table
 
 MAX_BYTES = 500 * 2**20
@@ -19,14 +20,6 @@ MAX_SECONDS = 5
 ROWS = b"time,pm25\n2024-01-01 00:00,1\n2024-01-01 01:00,2\n"
 LAST_ROW = b"2024-01-01 02:00,3\n"
 MILLION = 10**6
-
-
-def zipped(members):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return data.getvalue()
 
 
 def workbook(*strays, sheets=1, edit=lambda xml: xml):

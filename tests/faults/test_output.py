@@ -97,6 +97,7 @@ def test_a_filter_that_loses_nothing_may_rewrite_its_table(line):
 def test_a_file_that_is_not_read_may_be_rewritten_in_an_input_folder():
     ROWS.write_parquet("part.parquet")
     sh("pmtools describe . -o k.csv")
+    assert "mean" in pl.read_csv("k.csv").columns
 
 
 @pytest.mark.parametrize("format", ["csv", "parquet", "json", "markdown", "latex"])

@@ -1,14 +1,12 @@
 """Each flag that a message suggests is taken from that message and followed, and must give the right data."""
 
-import io
 import re
 import shlex
-import zipfile
 from pathlib import Path
 
 import downloads
 import pytest
-from downloads import text, timed, workbook
+from downloads import text, timed, workbook, zipped
 from pipes import error, sh
 from pipes import table as table_of
 
@@ -17,14 +15,6 @@ from pmtools.errors import PmtoolsError
 
 FLAG = r"(--[a-z-]+)(?: ('[^']*'|[^\s;]+))?"
 SWITCHES = ("--station-from-name", "--complete", "--withdraw")
-
-
-def zipped(**members):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(f"{name}.csv", content)
-    return data.getvalue()
 
 
 def keywords(flags):
@@ -77,8 +67,8 @@ def repeated(header, *kinds):
 
 CASES = {
     "stations as columns": case(STATIONS, BY_STATION),
-    "the same in a zip": case({"a.zip": zipped(a=STATIONS)}, BY_STATION),
-    "the same beside other files": case({"a.zip": zipped(a=STATIONS, b=STATIONS)}, BY_STATION),
+    "the same in a zip": case({"a.zip": zipped({"a.csv": STATIONS})}, BY_STATION),
+    "the same beside other files": case({"a.zip": zipped({"a.csv": STATIONS, "b.csv": STATIONS})}, BY_STATION),
     "the same under an unknown name for the time": case(STATIONS.replace("time", "Czas"), BY_STATION),
     "stations named for their pollutant": case(timed("NO2 Kerb,NO2 Park", ["10,20"]), {"no2": [10, 20]}),
     "variables as columns": case(timed("Fein,Grob", ["10,20"]), {"pm25": [10]}, [1], {"COLUMN": "Fein"}),

@@ -2,12 +2,11 @@
 # ruff: noqa: E501
 
 import gzip
-import io
-import zipfile
 from pathlib import Path
 
 import polars as pl
 import pytest
+from downloads import zipped
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
@@ -25,14 +24,6 @@ CLEAN = (
 )
 HEADER, BODY = CLEAN.split("\n", 1)
 SEMICOLONS = CLEAN.replace(",", ";")
-
-
-def zipped(**members):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return data.getvalue()
 
 
 def dated(layout):
@@ -85,7 +76,7 @@ VARIANTS = {
     "thai month": dated("13 มี.ค. 2567"),
     "serial": CLEAN.replace("2024-03-13 01:00", "45364.04167").replace("2024-03-13 02:00", "45364.08333").replace("2024-03-13 13:00", "45364.54167"),
     "gzip": gzip.compress(CLEAN.encode()),
-    "zip in zip": zipped(**{"in.zip": zipped(**{"a.csv": CLEAN}), "README.txt": "Hello", "__MACOSX/._a": "x"}),
+    "zip in zip": zipped({"in.zip": zipped({"a.csv": CLEAN}), "README.txt": "Hello", "__MACOSX/._a": "x"}),
 }  # fmt: skip
 
 
@@ -200,7 +191,7 @@ def test_a_named_encoding_is_not_second_guessed(etl):
         (HEADER + "\n", "no rows"),
         (gzip.compress(CLEAN.encode())[:-9], "cannot be unpacked"),
         (b"PAR1 and then nothing", "cannot be read"),
-        (zipped(a=zipped(b=zipped(c=zipped(d=CLEAN)))), "archives deep"),
+        (zipped({"a": zipped({"b": zipped({"c": zipped({"d": CLEAN})})})}), "archives deep"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )

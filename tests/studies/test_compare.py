@@ -27,14 +27,10 @@ from pmtools.studies.search import best_settings, draws
 from pmtools.studies.training.command import train
 from pmtools.table.grid import Table
 
+pytestmark = pytest.mark.usefixtures("in_one_process")
 HOURLY, DAILY = network(False), network(True)
 ESTIMATE = Request(horizon="0", features=["weather"])
 TEST = pl.col("split") == "test"
-
-
-@pytest.fixture(autouse=True)
-def _in_this_process(monkeypatch):
-    monkeypatch.setenv("PMTOOLS_THREADS", "1")
 
 
 def board(words, observations=HOURLY, request=None, **plan):

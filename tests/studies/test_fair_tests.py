@@ -11,6 +11,7 @@ from pmtools import Plan, Request, compare
 from pmtools.errors import DataError
 from pmtools.studies.ranking.diebold_mariano import diebold_mariano
 
+pytestmark = pytest.mark.usefixtures("in_one_process")
 DAILY = network(True)
 # Fifteen weeks from a Monday, so that the blocks are those that R was given.
 OZONE = oracle("metrics_input.csv").head(105)
@@ -23,11 +24,6 @@ TABLES = {
         "low": 0.9 * OZONE["pred"],
     }.items()
 }
-
-
-@pytest.fixture(autouse=True)
-def _in_this_process(monkeypatch):
-    monkeypatch.setenv("PMTOOLS_THREADS", "1")
 
 
 def column(board, name):

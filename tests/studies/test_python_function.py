@@ -10,13 +10,12 @@ from polars.testing import assert_frame_equal
 
 from pmtools import Plan, PmtoolsError, Request, UsageError, compare
 
+pytestmark = pytest.mark.usefixtures("in_one_process")
 DAILY = network(True)
 
 
 @pytest.fixture(autouse=True)
-def _observations_file(_in_scratch_folder, monkeypatch):
-    # On a busy machine the fits are slow enough to start workers, on which commands.py hangs.
-    monkeypatch.setenv("PMTOOLS_THREADS", "1")
+def _observations_file(_in_scratch_folder):
     DAILY.write_parquet("obs.parquet")
 
 

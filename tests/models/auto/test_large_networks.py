@@ -34,7 +34,7 @@ def test_distances_between_all_pairs():
 
 
 @pytest.mark.parametrize(
-    "name", ["pretrained", Path(__file__).parents[1] / "saved/auto-guided.2.model"], ids=["pretrained", "auto"]
+    "name", ["pretrained", Path(__file__).parents[2] / "saved/auto-guided.2.model"], ids=["pretrained", "auto"]
 )
 def test_threads_blocks_and_pieces_change_no_forecast(name, monkeypatch):
     rows = pmtools.sample(stations=7, days=8)
@@ -43,10 +43,10 @@ def test_threads_blocks_and_pieces_change_no_forecast(name, monkeypatch):
 
     monkeypatch.setenv("PMTOOLS_THREADS", "3")
     for constant, value in {
-        "forecasting.running.MAX_FORECASTS": 150 * expected["horizon"].n_unique(),
+        "forecasting.prediction.running.MAX_FORECASTS": 150 * expected["horizon"].n_unique(),
         "models.panels.threads.MIN_CELLS": 0,
         "models.panels.gaps.WIDE": 2,
-        "models.panels.forecast.BLOCK_FORECASTS": 600,
+        "models.panels.forecasts.forecast.BLOCK_FORECASTS": 600,
         "models.pretrained.inputs.neighbours.BLOCK_STATIONS": 3,
         "models.pretrained.inputs.station_regression.BLOCK_STATIONS": 3,
     }.items():

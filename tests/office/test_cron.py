@@ -16,7 +16,7 @@ from pmtools.forecasting.model_file.container import load, save
 from pmtools.ingest.synthetic import sample
 from pmtools.studies.training.command import train
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "cron"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "cron"
 CHIANG_MAI, LAMPANG = "เชียงใหม่", "ลำปาง"
 START, HOUR, DAY = datetime(2023, 1, 1), timedelta(hours=1), timedelta(days=1)
 TRAINED, NOON = START + 50 * 24 * HOUR, START + (57 * 24 + 12) * HOUR

@@ -355,7 +355,7 @@ def test_doubtful_values_go_only_when_asked(etl):
 
 
 def documented():
-    docs = Path(__file__).parents[2] / "docs"
+    docs = Path(__file__).parents[3] / "docs"
     return "".join((docs / page).read_text(encoding="utf-8") for page in ("providers.md", "your-data.md"))
 
 

@@ -26,7 +26,7 @@ from pmtools.studies.training.command import train
 from pmtools.table.grid import Table
 from pmtools.table.time.steps import DAY, HOUR
 
-SAVED = Path(__file__).parents[1] / "saved"
+SAVED = Path(__file__).parents[2] / "saved"
 FORMAT_1_FILES = sorted(SAVED.glob("auto*.1.model"))
 MAKERS = list(catalogue.INPUT_MAKERS)
 

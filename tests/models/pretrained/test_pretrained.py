@@ -19,7 +19,7 @@ from pmtools.models.panels.forecasts import intervals
 from pmtools.models.pretrained.weights import SHIPPED_FILE
 
 LIVE = f"--latest --now {NOW.isoformat()}"
-MANIFEST = Path(__file__).parents[2] / "tools/pretraining/sources.toml"
+MANIFEST = Path(__file__).parents[3] / "tools/pretraining/sources.toml"
 
 
 def latest(rows, **flags):
