@@ -7,7 +7,7 @@ import numpy as np
 from pmtools.table.stations.geography import EARTH_RADIUS_KM, distance_km
 
 # Up to this many pairs, measuring them all is quicker than importing a search tree.
-MAX_MEASURED_PAIRS = 250_000
+MAX_MEASURED_PAIRS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,7 @@ def nearest(points: np.ndarray, stations: np.ndarray, count: int) -> Nearest:
     """Up to `count` stations for each point. Both are (n, 2): latitude and longitude, none of them missing."""
     count = min(count, len(stations))
     if len(points) * len(stations) <= MAX_MEASURED_PAIRS:
-        distances = distance_km(points[:, None], stations[None])
-        found = np.argsort(distances, axis=1, kind="stable")[:, :count]
+        found = _smallest(_squared_chords(points, stations), count)
     else:
         from scipy.spatial import KDTree
 
@@ -42,11 +41,25 @@ def nearest_others(stations: np.ndarray, count: int) -> Nearest:
 
 def distances_between(points: np.ndarray, stations: np.ndarray) -> np.ndarray:
     """(points, stations): as `distance_km` gives them, but faster, since no sine is taken for each pair."""
+    chords = np.sqrt(_squared_chords(points, stations))
+    distances: np.ndarray = 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(chords / 2, 1))
+    return distances
+
+
+def _squared_chords(points: np.ndarray, stations: np.ndarray) -> np.ndarray:
+    """(points, stations), through a globe of radius 1."""
     squared_chords = np.zeros((len(points), len(stations)))
     for of_points, of_stations in zip(_on_sphere(points).T, _on_sphere(stations).T, strict=True):
         squared_chords += (of_points[:, None] - of_stations) ** 2
-    distances: np.ndarray = 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(np.sqrt(squared_chords) / 2, 1))
-    return distances
+    return squared_chords
+
+
+def _smallest(values: np.ndarray, count: int) -> np.ndarray:
+    """(rows, count): the columns of each row's smallest values, in rising order. Of equal ones, the first is first."""
+    # Sorting whole rows takes far longer.
+    columns = np.sort(np.argpartition(values, count - 1, axis=1)[:, :count], axis=1)
+    order = np.argsort(np.take_along_axis(values, columns, axis=1), axis=1, kind="stable")
+    return np.take_along_axis(columns, order, axis=1)
 
 
 def _on_sphere(places: np.ndarray) -> np.ndarray:

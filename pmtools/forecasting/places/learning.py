@@ -1,5 +1,6 @@
 """Withhold each station in turn over the last weeks, to learn how to weigh the others and how wrong that is."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -18,6 +19,9 @@ from pmtools.spatial.nearest import nearest_others
 TRIAL_ISSUES = 96
 TRIAL_SPAN = timedelta(days=28)
 MIN_TRIAL_ISSUES = 7
+# A network of more stations than this has cases to spare, and tries a shorter span, down to this share of it.
+FULL_SPAN_STATIONS = 250
+MIN_SPAN_SHARE = 0.25
 MAX_CASES = 20_000
 # The error of not measuring grows with the level plus this share of the usual level.
 LEVEL_OFFSET = 0.3
@@ -30,10 +34,14 @@ def trial_span(step: timedelta) -> timedelta:
     return max(TRIAL_SPAN, TRIAL_ISSUES * step)
 
 
-def trial_times(times: pl.Series, until: datetime, step: timedelta) -> np.ndarray:
+def trial_times(times: pl.Series, until: datetime, task: Task, station_count: int) -> np.ndarray:
     """Some of the table's times before this one."""
-    recent = times.filter(times.is_between(until - trial_span(step), until, closed="left")).to_numpy()
-    stride = max(1, -(-len(recent) // TRIAL_ISSUES))
+    share = min(max(FULL_SPAN_STATIONS / station_count, MIN_SPAN_SHARE), 1)
+    full_span = trial_span(task.step)
+    # Even the furthest horizon must have outcomes.
+    span = min(max(share * full_span, 2 * task.steps_ahead * task.step), full_span)
+    recent = times.filter(times.is_between(until - span, until, closed="left")).to_numpy()
+    stride = max(1, math.ceil(len(recent) / (TRIAL_ISSUES * (span / full_span))))
     # A stride that shares a factor with 24 would try only some hours of the day.
     while stride > 1 and np.gcd(stride, 24) > 1:
         stride += 1

@@ -50,8 +50,9 @@ class Places:
 
     def learn(self, until: datetime, guidance: Guidance | None) -> Estimator | None:
         task = self.table.task
-        trials = self.forecast_stations(trial_times(self.source.times, until, task.step), guidance)
-        return learn(task, self.table.sites, trials, until)
+        sites = self.table.sites
+        issued = trial_times(self.source.times, until, task, sites.stations.height)
+        return learn(task, sites, self.forecast_stations(issued, guidance), until)
 
     def forecast_stations(self, issued: np.ndarray, guidance: Guidance | None) -> StationForecasts:
         names = self.table.sites.stations["station"]
