@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pmtools.spatial.kriging import Correlogram, Weights, distances_among, krige
+from pmtools.spatial.kriging import Correlogram, Kriging, Weights, distances_among
 from pmtools.spatial.nearest import Nearest, nearest_others
 
 NEIGHBOURS = 16
@@ -15,7 +15,6 @@ CANDIDATES = [
 ]
 # A few weeks cannot single out the best one, and a blend of the best few does better.
 BLENDED = 3
-PATTERNS_AT_ONCE = 5000
 
 # Errors are known for distances like those between the stations: up to so many times the distance within which
 # this share of them have another.
@@ -32,43 +31,30 @@ def reach_km(stations: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """Cases, each of which is a point with some of its nearest stations present. Like cases share a pattern."""
+    """Cases, each of which is a point with some of its nearest stations present."""
 
-    # (patterns, neighbours)
-    is_present: np.ndarray
-    # (patterns,)
+    # (cases,) and (cases, neighbours).
     point: np.ndarray
+    is_present: np.ndarray
     # (points, neighbours) and (points, neighbours, neighbours).
     km: np.ndarray
     km_among: np.ndarray
-    pattern_of_case: np.ndarray
 
     @classmethod
     def of(cls, stations: np.ndarray, around: Nearest, point: np.ndarray, is_present: np.ndarray) -> "Surroundings":
-        """`point` is (cases,), a row of `around`. `is_present` is (cases, neighbours)."""
-        count = is_present.shape[1]
-        keys = (point.astype(np.int64) << count) + is_present @ (1 << np.arange(count))
-        _, first, pattern_of_case = np.unique(keys, return_index=True, return_inverse=True)
-        km_among = distances_among(stations[around.station])
-        return cls(is_present[first], point[first], around.km, km_among, pattern_of_case)
+        """Each `point` is a row of `around`."""
+        return cls(point, is_present, around.km, distances_among(stations[around.station]))
 
     def weights(self, blend: list[Correlogram]) -> Weights:
         """For each case."""
         among = np.mean([each.at(self.km_among) for each in blend], axis=0)
         to_point = np.mean([each.at(self.km) for each in blend], axis=0)
-        shares = np.empty(self.is_present.shape, np.float32)
-        unexplained = np.empty(len(shares), np.float32)
-        for start in range(0, len(shares), PATTERNS_AT_ONCE):
-            part = slice(start, start + PATTERNS_AT_ONCE)
-            found = krige(among[self.point[part]], to_point[self.point[part]], self.is_present[part], False)
-            shares[part] = found.of_neighbours
-            unexplained[part] = found.unexplained
-        return Weights(shares[self.pattern_of_case], unexplained[self.pattern_of_case])
+        return Kriging(among, to_point, mean_is_known=False).weights(self.point, self.is_present)
 
 
 def best_blend(withheld: Surroundings, values: np.ndarray, truth: np.ndarray) -> list[Correlogram]:
     """Each case is a station, estimated from its neighbours' `values`, which are (cases, neighbours)."""
-    station = withheld.point[withheld.pattern_of_case]
+    station = withheld.point
     counts = np.bincount(station)
     is_scored = counts > 0
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmtools.errors import DataError
-from pmtools.spatial.kriging import Correlogram, distances_among, krige
+from pmtools.spatial.kriging import Correlogram, Kriging, distances_among
 from pmtools.spatial.nearest import Nearest, nearest, nearest_others
 
 NEIGHBOURS = 12
@@ -67,7 +67,7 @@ def _best_correlogram(stations: np.ndarray, values: np.ndarray) -> Correlogram:
 
 def _kriged(stations: np.ndarray, values: np.ndarray, around: Nearest, correlogram: Correlogram) -> Surface:
     among = correlogram.at(distances_among(stations[around.station]))
-    weights = krige(among, correlogram.at(around.km), np.ones(around.km.shape, bool), mean_is_known=False)
+    weights = Kriging(among, correlogram.at(around.km), mean_is_known=False).weights_with_all()
     nearby = values[around.station]
     estimate = (weights.of_neighbours * nearby).sum(axis=1)
     # A weight can be negative, and a map must not show air cleaner than any station has.

@@ -4,17 +4,16 @@ import numpy as np
 import pytest
 
 from pmtools.errors import DataError
-from pmtools.spatial.kriging import krige
+from pmtools.spatial.kriging import Kriging
 from pmtools.spatial.nearest import nearest, nearest_others
 from pmtools.spatial.surface import surface
 from pmtools.table.stations.geography import distance_km
 
 
-def test_the_search_tree_finds_the_nearest_across_the_date_line():
+@pytest.mark.parametrize("counts", [(60, 50), (1500, 1400)])
+def test_the_nearest_are_found_across_the_date_line_with_and_without_the_search_tree(counts):
     rng = np.random.default_rng(0)
-    stations, points = (
-        np.c_[rng.uniform(-60, 60, n), (rng.uniform(170, 190, n) + 180) % 360 - 180] for n in (600, 500)
-    )
+    stations, points = (np.c_[rng.uniform(-60, 60, n), (rng.uniform(170, 190, n) + 180) % 360 - 180] for n in counts)
     expected = np.sort(distance_km(points[:, None], stations[None]), axis=1)[:, :4]
     assert nearest(points, stations, 4).km == pytest.approx(expected)
 
@@ -31,8 +30,26 @@ def test_ordinary_weights_solve_the_textbook_equations_without_the_absent():
     present = np.array([True, False, True, True])
     bordered = np.block([[among[present][:, present], np.ones((3, 1))], [np.ones((1, 3)), np.zeros((1, 1))]])
     expected = np.linalg.solve(bordered, [*to_target[present], 1])[:3]
-    weights = krige(among, to_target, present, mean_is_known=False).of_neighbours
+    kriging = Kriging(among[None], to_target[None], mean_is_known=False)
+    (weights,) = kriging.weights(np.array([0]), present[None]).of_neighbours
     assert weights == pytest.approx(np.insert(expected, 1, 0), abs=1e-5)
+
+
+def test_simple_weights_are_those_of_the_present_alone_however_many_are_absent():
+    rng = np.random.default_rng(0)
+    series = rng.normal(size=(3, 9, 50)) + rng.normal(size=(3, 1, 50))
+    # Two neighbours on one mast.
+    series[:, 2] = series[:, 1]
+    covariances = np.array([np.corrcoef(each) for each in series])
+    among, to_target = covariances[:, 1:, 1:], covariances[:, 0, 1:]
+    targets = rng.integers(3, size=200)
+    are_present = rng.random((200, 8)) < np.linspace(0, 1, 200)[:, None]
+    found = Kriging(among, to_target, mean_is_known=True).weights(targets, are_present)
+    for case, (target, present) in enumerate(zip(targets, are_present, strict=True)):
+        expected = np.zeros(8)
+        expected[present] = np.linalg.pinv(among[target][present][:, present], 1e-9) @ to_target[target, present]
+        assert found.of_neighbours[case] == pytest.approx(expected, abs=1e-4)
+        assert found.unexplained[case] == pytest.approx(1 - expected @ to_target[target], abs=1e-4)
 
 
 def test_a_surface_meets_the_stations_follows_a_slope_and_knows_nothing_far_away():

@@ -43,7 +43,8 @@ def scores_by_gap(
     """All methods are scored on the same readings: those that were filled, and have another on either side."""
     before, after = (Ends.of(~np.isnan(shown), direction) for direction in (BEFORE, AFTER))
     cells = is_hidden & (before.age < NEVER) & (after.age < NEVER)
-    at_start, at_end = (np.take_along_axis(shown, side.time, axis=1)[cells] for side in (before, after))
+    stations, times = np.nonzero(cells)
+    at_start, at_end = (shown[stations, side.time(stations, times)] for side in (before, after))
     steps_across = before.age[cells] + after.age[cells]
     interpolated = at_start + _difference(name, at_end, at_start) * before.age[cells] / steps_across
     true = truth[cells]

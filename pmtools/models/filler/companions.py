@@ -9,7 +9,8 @@ import numpy as np
 
 from pmtools.models.filler.record import TINY, Record
 from pmtools.models.panels.gaps import fill_nan, mean_of_stations, row_means
-from pmtools.spatial.kriging import Weights, krige_each_time
+from pmtools.models.panels.threads import side_by_side
+from pmtools.spatial.kriging import Kriging, Weights
 from pmtools.spatial.nearest import nearest_others
 
 MAX_NEIGHBOURS = 36
@@ -32,9 +33,11 @@ COMPARED_STEPS = 3000
 class Companions:
     # (stations, neighbours), best first.
     neighbours: np.ndarray
-    # Each (stations, 1 + companions, 1 + companions): covariances in units of the station's variance. It comes first.
-    of_levels: np.ndarray
-    of_changes: np.ndarray
+    # Each station from its companions, by their levels and by their changes.
+    of_levels: Kriging
+    of_changes: Kriging
+    # For each station, of the levels when no companion is absent.
+    usual_weights: Weights
     # The number of steps in which a series loses all but 1/e of its likeness to itself.
     memory: float
     # (stations, steps per day): the mean course of a day.
@@ -46,15 +49,16 @@ def learn_companions(training: Record, places: np.ndarray) -> Companions:
     values = training.values
     neighbours = _choose_neighbours(values, places)
     others = other_series(training, neighbours)
-    of_levels = []
-    of_changes = []
-    for station, own_neighbours in enumerate(neighbours):
-        series = np.vstack([values[station], values[own_neighbours], others[:, station]])
-        of_levels.append(_covariances(series))
-        of_changes.append(_covariances(_changes(series)))
+
+    def covariances_of(station: int) -> tuple[np.ndarray, np.ndarray]:
+        series = np.vstack([values[station], values[neighbours[station]], others[:, station]])
+        return _covariances(series), _covariances(_changes(series))
+
+    covariances = np.array(list(side_by_side(covariances_of, range(len(values)))))
+    of_levels, of_changes = side_by_side(_kriging, covariances.swapaxes(0, 1))
     steps = range(training.steps_per_day)
     profiles = fill_nan(np.hstack([row_means(values[:, training.step_of_day == step]) for step in steps]), 0)
-    return Companions(neighbours, np.array(of_levels), np.array(of_changes), _memory(values), profiles)
+    return Companions(neighbours, of_levels, of_changes, of_levels.weights_with_all(), _memory(values), profiles)
 
 
 def other_series(record: Record, neighbours: np.ndarray) -> np.ndarray:
@@ -65,15 +69,15 @@ def other_series(record: Record, neighbours: np.ndarray) -> np.ndarray:
     return np.concatenate([record.others, around])
 
 
-def weights_of(covariances: np.ndarray, is_present: np.ndarray) -> Weights:
-    """For one station's covariances, and which companions are present: (times, companions)."""
-    return krige_each_time(covariances[1:, 1:], covariances[0, 1:], is_present, mean_is_known=True)
-
-
 def likeness_of_changes(values: np.ndarray, other: np.ndarray) -> float:
     """How closely two variables move together over all stations, from 0 to 1."""
-    pair = np.stack([_changes(values).ravel(), _changes(other).ravel()])
+    pair = np.stack([_changes(values).ravel(), _changes(other).ravel()], dtype=float)
     return float(abs(_correlations(pair[:1], pair[1:]).item()))
+
+
+def _kriging(covariances: np.ndarray) -> Kriging:
+    """From (stations, 1 + companions, 1 + companions), where the station itself comes first."""
+    return Kriging(covariances[:, 1:, 1:], covariances[:, 0, 1:], mean_is_known=True)
 
 
 def _changes(series: np.ndarray) -> np.ndarray:
@@ -100,8 +104,8 @@ def _choose_neighbours(values: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 def _correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Of each series of the first with each of the second, over the times that the two share. Their means are 0."""
-    has_first, has_second = np.isfinite(first).astype(float), np.isfinite(second).astype(float)
-    first, second = fill_nan(first, 0).astype(float), fill_nan(second, 0).astype(float)
+    has_first, has_second = np.isfinite(first).astype(first.dtype), np.isfinite(second).astype(second.dtype)
+    first, second = fill_nan(first, 0), fill_nan(second, 0)
     squares = (first**2 @ has_second.T) * (has_first @ second.T**2)
     shared = has_first @ has_second.T
     correlations: np.ndarray = first @ second.T / np.sqrt(squares + TINY) * shared / (shared + PRIOR_READINGS)
@@ -109,7 +113,8 @@ def _correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _covariances(series: np.ndarray) -> np.ndarray:
-    correlations = _correlations(series, series)
+    """In units of the first series' variance."""
+    correlations = _correlations(series, series).astype(float)
     np.fill_diagonal(correlations, 1)
     # Pairs share different times, so their correlations may contradict each other.
     eigenvalues, eigenvectors = np.linalg.eigh(correlations)
@@ -125,6 +130,6 @@ def _covariances(series: np.ndarray) -> np.ndarray:
 
 
 def _memory(values: np.ndarray) -> float:
-    earlier = values[:, :-CHANGE_STEPS].reshape(1, -1)
-    later = values[:, CHANGE_STEPS:].reshape(1, -1)
+    earlier = values[:, :-CHANGE_STEPS].astype(float).reshape(1, -1)
+    later = values[:, CHANGE_STEPS:].astype(float).reshape(1, -1)
     return float(-CHANGE_STEPS / np.log(_correlations(earlier, later).clip(0.05, 0.995).item()))

@@ -3,16 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from pmtools.models.filler.adjusting import Adjuster
 from pmtools.models.filler.companions import Companions, learn_companions
+from pmtools.models.filler.correcting import train_corrector
 from pmtools.models.filler.first_guess import NEVER, FirstGuess, first_guess
 from pmtools.models.filler.hiding import Gaps
-from pmtools.models.filler.inputs import Cases, GapView
+from pmtools.models.filler.inputs import Cases
 from pmtools.models.filler.record import Record, Scale
 from pmtools.models.filler.regression import Regression
+from pmtools.models.filler.view import GapView, cases_by_view
+from pmtools.models.panels.threads import for_each, side_by_side, threads_for
 from pmtools.parallel import parallel_map
 
 # The effort follows the number of gaps, within these bounds on the examples that one network learns from.
@@ -28,7 +32,6 @@ SECONDS_PER_EXAMPLE = 1e-4
 # Stations by times that one pattern of gaps is laid over, unless that leaves fewer than so many times.
 STRETCH_CELLS = 400_000
 MIN_STRETCH_STEPS = 500
-CASES_AT_ONCE = 10_000
 
 # A gap is filled if the station has a reading within so many days, or if its companions explain so much of it.
 REACH_DAYS = 2
@@ -57,9 +60,9 @@ def estimate_gaps(job: Job, name: str) -> np.ndarray:
     scale = Scale.of(training.values, job.is_amount)
     training = replace(training, values=scale.scaled(training.values))
     job = replace(job, record=replace(job.record, values=scale.scaled(job.record.values)), training=training)
-    companions = learn_companions(training, job.places)
-
-    regression = Regression.of(first_guess(training, companions, job.both_sides))
+    with threads_for(training.values.size):
+        companions = learn_companions(training, job.places)
+        regression = Regression.of(first_guess(training, companions, job.both_sides))
 
     wanted = max(MIN_EXAMPLES, EXAMPLES_PER_GAP * int(Gaps.of(training).of_values.sum()))
     examples = min(wanted, MAX_EXAMPLES, MAX_EXAMPLES_PER_READING * int(training.is_known.sum()))
@@ -73,73 +76,86 @@ def estimate_gaps(job: Job, name: str) -> np.ndarray:
 def _estimate_once(
     job: Job, scale: Scale, companions: Companions, regression: Regression, examples: int, number: int
 ) -> np.ndarray:
-    from pmtools.models.filler.network import train_corrector
-
     rng = np.random.default_rng([job.seed, number])
-    cases, answers = _examples(job, companions, regression, examples, rng)
-    weights = scale.slope(cases.guess, cases.station)
-    weights /= weights.mean()
-    adjuster = Adjuster.of(cases, answers, weights)
-    # In units of each kind's typical error, or the long gaps would drown the short ones.
-    errors = (answers - adjuster.estimate(cases)) / adjuster.typical_errors[cases.kind]
-    network = train_corrector(cases, errors, weights, len(job.places), rng)
-    del cases
+    with threads_for(job.record.values.size):
+        cases, answers = _examples(job, companions, regression, examples, rng)
+        weights = scale.slope(cases.guess, cases.station)
+        weights /= weights.mean()
+        adjuster = Adjuster.of(cases, answers, weights)
+        # In units of each kind's typical error, or the long gaps would drown the short ones.
+        errors = (answers - adjuster.estimate(cases)) / adjuster.typical_errors[cases.kind]
+        network = train_corrector(cases, errors, weights, len(job.places), rng)
+        del cases
 
-    record = job.record
-    first = first_guess(record, companions, job.both_sides)
-    estimates = np.full((3, *record.values.shape), np.nan, np.float32)
-    for view in _views(record, companions, regression, first, record.has_row & _can_be_filled(job, first)):
-        cases = view.cases()
-        quantiles = adjuster.estimate(cases) + adjuster.typical_errors[cases.kind] * network.quantiles(cases).T
-        estimates[:, view.station, view.times] = scale.restored(quantiles, view.station)
+        record = job.record
+        first = first_guess(record, companions, job.both_sides)
+        estimates = np.full((3, *record.values.shape), np.nan, np.float32)
+
+        def estimate(cells: tuple[np.ndarray, np.ndarray]) -> None:
+            stations, times = cells
+            cases = Cases.of(GapView(record, companions, regression, first, stations, times))
+            quantiles = adjuster.estimate(cases) + adjuster.typical_errors[cases.kind] * network.quantiles(cases).T
+            estimates[:, stations, times] = scale.restored(quantiles, stations)
+
+        for_each(estimate, cases_by_view(record.has_row & _can_be_filled(job, first)))
     return estimates
+
+
+@dataclass(frozen=True)
+class _Exercise:
+    """A stretch of the training record, with one pattern of gaps to hide in it."""
+
+    stretch: Record
+    runs_backwards: bool
+    hidden: Gaps
+    # (stations, times): the hidden readings that become examples.
+    is_drawn: np.ndarray
 
 
 def _examples(
     job: Job, companions: Companions, regression: Regression, count: int, rng: np.random.Generator
 ) -> tuple[Cases, np.ndarray]:
     """About this many hidden readings: what the network sees of each, and its true value."""
+
+    def examples_in(exercise: _Exercise) -> list[tuple[Cases, np.ndarray]]:
+        shown = exercise.stretch.without(exercise.hidden.of_values, exercise.hidden.of_others)
+        first = first_guess(shown, companions, job.both_sides)
+        in_its_direction = regression.backwards() if exercise.runs_backwards else regression
+        return [
+            (Cases.of(GapView(shown, companions, in_its_direction, first, *cells)), exercise.stretch.values[cells])
+            for cells in cases_by_view(exercise.is_drawn)
+        ]
+
+    cases, answers = zip(*chain.from_iterable(side_by_side(examples_in, _exercises(job, count, rng))), strict=True)
+    return Cases.joined(cases), np.concatenate(answers)
+
+
+def _exercises(job: Job, count: int, rng: np.random.Generator) -> Iterator[_Exercise]:
+    """As many as give this many examples."""
     training = job.training
     # From the past alone, even the pattern of later gaps must not count.
     gaps = Gaps.of(job.record if job.both_sides else training)
     station_count, time_count = training.values.shape
     length = min(time_count, max(MIN_STRETCH_STEPS, STRETCH_CELLS // station_count))
     has_readings = np.flatnonzero(training.is_known.any(axis=0))
-    parts = []
-    answers = []
     lacking = count
     for pattern in range(MAX_PATTERNS):
         start = np.clip(rng.choice(has_readings) - length // 2, 0, time_count - length)
         stretch = training.at_times(slice(start, start + length))
-        in_its_direction = regression
-        if job.both_sides and pattern % 2:
-            # Seen from both sides, a record that runs backwards is nearly as good as a new one.
+        # Seen from both sides, a record that runs backwards is nearly as good as a new one.
+        runs_backwards = job.both_sides and pattern % 2 == 1
+        if runs_backwards:
             stretch = stretch.at_times(slice(None, None, -1))
-            in_its_direction = regression.backwards()
         hidden = gaps.borrowed_for(stretch, rng)
         if pattern == 0:
             # So even the shortest record gives an example.
             hidden.of_values.flat[np.flatnonzero(stretch.is_known)[-1]] = True
-        shown = stretch.without(hidden.of_values, hidden.of_others)
-        first = first_guess(shown, companions, job.both_sides)
         # No one pattern may give most of the examples.
-        is_drawn = rng.random(hidden.of_values.shape) * hidden.of_values.sum() < count / 4
-        for view in _views(shown, companions, in_its_direction, first, hidden.of_values & is_drawn):
-            parts.append(view.cases())
-            answers.append(stretch.values[view.station, view.times])
-            lacking -= len(view.times)
+        is_drawn = hidden.of_values & (rng.random(hidden.of_values.shape) * hidden.of_values.sum() < count / 4)
+        yield _Exercise(stretch, runs_backwards, hidden, is_drawn)
+        lacking -= is_drawn.sum()
         if lacking <= 0:
-            break
-    return Cases.joined(parts), np.concatenate(answers)
-
-
-def _views(
-    record: Record, companions: Companions, regression: Regression, first: FirstGuess, is_wanted: np.ndarray
-) -> Iterator[GapView]:
-    for station, own_is_wanted in enumerate(is_wanted):
-        times = np.flatnonzero(own_is_wanted)
-        for start in range(0, len(times), CASES_AT_ONCE):
-            yield GapView(record, companions, regression, first, station, times[start : start + CASES_AT_ONCE])
+            return
 
 
 def _can_be_filled(job: Job, first: FirstGuess) -> np.ndarray:
@@ -148,7 +164,7 @@ def _can_be_filled(job: Job, first: FirstGuess) -> np.ndarray:
     is_gap = ~record.is_known
     age = np.min([side.age[: len(is_gap)] for side in first.ends.values()], axis=0)
     explained = np.zeros(is_gap.shape, np.float32)
-    explained[is_gap] = 1 - np.concatenate([weights.unexplained for weights in first.weights])
+    explained[is_gap] = 1 - first.weights.unexplained
     has_clue = (age <= REACH_DAYS * record.steps_per_day) | (explained >= MIN_EXPLAINED)
     is_trained = job.training.is_known.any(axis=1, keepdims=True)
     has_clue &= is_trained | (age <= UNTRAINED_REACH_STEPS)

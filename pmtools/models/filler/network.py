@@ -1,114 +1,180 @@
-"""A small network that corrects what error is left, and says how far off it may be. Importing this loads torch.
+"""A small network that corrects what error is left, and says how far off it may be.
 
-It chooses for each gap which companions to heed (attention), since the best one changes with the wind.
+It chooses for each gap which companions to heed (attention), since the best one changes with the wind. It is written
+in numpy, with its own gradients, because importing torch takes longer than training it for a town.
 """
 
-import math
+from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
-
-from pmtools.models.filler.inputs import Cases
-from pmtools.models.neural.adam import Adam
-from pmtools.models.panels.training.descent import endless_batches, fastest_precision, learning_rate
-from pmtools.table.gate.filled import INTERVAL_PERCENTS
 
 UNITS = 96
+LAST_UNITS = 64
 COMPANION_UNITS = 24
 HEADS = 4
+# Makes each station's own preference among its companions learn faster than the other weights.
+USUAL_HEED_GAIN = 3
 # In typical errors: how far the ends of an 80% interval lie from its middle, before anything is learnt.
 USUAL_HALF_WIDTH = 1.6
-# Inputs are cut off at this many standard deviations.
-MAX_INPUT = 8
 
-EPOCHS = 4
-MAX_BATCH = 512
-MIN_UPDATES = 150
-PEAK_LEARNING_RATE = 5e-3
-WEIGHT_DECAY = 1.0
-INPUT_DROPOUT = 0.1
-LEVELS = (INTERVAL_PERCENTS[0] / 100, 0.5, INTERVAL_PERCENTS[1] / 100)
+# By name. A layer's weights are (inputs, units), and "NAME bias" is (units,). Gradients have the same form.
+Weights = dict[str, np.ndarray]
 
 
-class Corrector(nn.Module):
-    def __init__(self, cases: Cases, station_count: int) -> None:
-        super().__init__()
-        _, companion_count, companion_inputs = cases.of_companions.shape
-        sample = slice(None, None, 1 + len(cases.guess) // 20_000)
-        self.gap_means = torch.from_numpy(cases.of_gap[sample].mean(axis=0))
-        self.gap_spreads = torch.from_numpy(cases.of_gap[sample].std(axis=0) + 0.01)
-        listed = cases.of_companions[sample].reshape(-1, companion_inputs)
-        self.companion_spreads = torch.from_numpy(np.sqrt((listed**2).sum(axis=0) / max(1, len(listed))) + 0.01).float()
+@dataclass(frozen=True)
+class Batch:
+    """Scaled inputs."""
 
-        self.read_gap = nn.Linear(cases.of_gap.shape[1], UNITS)
-        self.station_bias = nn.Parameter(torch.zeros(station_count, UNITS))
-        self.ask = nn.Linear(UNITS, COMPANION_UNITS)
-        self.read_companion = nn.Linear(companion_inputs, COMPANION_UNITS)
-        self.heed = nn.Linear(COMPANION_UNITS, HEADS)
-        self.usual_heed = nn.Parameter(torch.zeros(station_count, HEADS, companion_count))
-        summary_units = UNITS + HEADS * companion_inputs + COMPANION_UNITS
-        self.combine = nn.Sequential(nn.Linear(summary_units, UNITS), nn.SiLU(), nn.Linear(UNITS, 64), nn.SiLU())
-        self.output = nn.Linear(64, len(LEVELS))
-        # So it starts from no correction, and stays near that if there is little to learn from.
-        nn.init.zeros_(self.output.weight)
-        nn.init.zeros_(self.output.bias)
+    # (cases,)
+    station: np.ndarray
+    # (cases, inputs)
+    of_gap: np.ndarray
+    # (companions, cases, inputs). With the companions first, sums over them are quick.
+    of_companions: np.ndarray
 
-    def forward(self, station: Tensor, of_gap: Tensor, of_companions: Tensor) -> Tensor:
-        """(cases, 3): the error at each of LEVELS, in typical errors."""
-        of_gap = ((of_gap - self.gap_means) / self.gap_spreads).clamp(-MAX_INPUT, MAX_INPUT)
-        of_gap = functional.dropout(of_gap, INPUT_DROPOUT, self.training)
-        of_companions = (of_companions / self.companion_spreads).clamp_(-MAX_INPUT, MAX_INPUT)
+    def take(self, cases: np.ndarray) -> "Batch":
+        return Batch(self.station[cases], self.of_gap[cases], self.of_companions.take(cases, axis=1))
 
-        gap = functional.silu(self.read_gap(of_gap) + self.station_bias[station])
-        companions = functional.relu(self.read_companion(of_companions) + self.ask(gap)[:, None])
-        scores = self.heed(companions).transpose(1, 2) + 3 * self.usual_heed[station]
-        heeded = (scores.softmax(dim=2) @ of_companions).flatten(1)
+
+def initial_weights(example: Batch, station_count: int, rng: np.random.Generator) -> Weights:
+    companion_count, _, companion_inputs = example.of_companions.shape
+    layers = {
+        "gap": (example.of_gap.shape[1], UNITS),
+        "ask": (UNITS, COMPANION_UNITS),
+        "companion": (companion_inputs, COMPANION_UNITS),
+        "heed": (COMPANION_UNITS, HEADS),
+        "combine": (UNITS + HEADS * companion_inputs + COMPANION_UNITS, UNITS),
+        "last": (UNITS, LAST_UNITS),
+    }
+    weights = {name: rng.uniform(-1, 1, shape) / np.sqrt(shape[0]) for name, shape in layers.items()}
+    for name in ("gap", "ask", "combine", "last"):
+        inputs, units = layers[name]
+        weights[f"{name} bias"] = rng.uniform(-1, 1, units) / np.sqrt(inputs)
+    # So it starts from no correction, and stays near that if there is little to learn from.
+    weights["output"] = np.zeros((LAST_UNITS, 3))
+    weights["output bias"] = np.zeros(3)
+    weights["station bias"] = np.zeros((station_count, UNITS))
+    weights["usual heed"] = np.zeros((station_count, companion_count, HEADS))
+    return {name: values.astype(np.float32) for name, values in weights.items()}
+
+
+class Pass:
+    """The network run on one batch, with the values of each layer kept for the gradients."""
+
+    def __init__(self, weights: Weights, batch: Batch) -> None:
+        self._weights = weights
+        self._batch = batch
+        self._gap = _Silu(self._layer("gap", batch.of_gap) + weights["station bias"][batch.station])
+
+        # (companions, cases, units): each companion, read in the light of the gap.
+        self._companions = _product(batch.of_companions, weights["companion"])
+        self._companions += self._layer("ask", self._gap.value)
+        np.maximum(self._companions, 0, out=self._companions)
+        # (companions, cases, heads)
+        scores = _product(self._companions, weights["heed"])
+        scores += USUAL_HEED_GAIN * weights["usual heed"][batch.station].swapaxes(0, 1)
+        self._attention = _softmax(scores)
+        # (cases, heads, inputs)
+        heeded = self._attention.transpose(1, 2, 0) @ batch.of_companions.swapaxes(0, 1)
         # Unlike a mean, this is also defined for a lone sensor.
-        average = companions.sum(dim=1) / max(1, companions.shape[1])
-        below, middle, above = self.output(self.combine(torch.cat([gap, heeded, average], dim=1))).float().T
-        below, above = (USUAL_HALF_WIDTH * functional.softplus(side) / math.log(2) for side in (below, above))
-        return torch.stack([middle - below, middle, middle + above], dim=1)
+        self._share = 1 / max(1, len(scores))
+        average = self._share * self._companions.sum(axis=0)
 
-    def quantiles(self, cases: Cases) -> np.ndarray:
-        """(cases, 3): the interval's lower end, the median and the upper end."""
-        with torch.no_grad():
-            inputs = map(torch.from_numpy, _inputs(cases))
-            quantiles: np.ndarray = self(*inputs).numpy()
-        return quantiles
+        self._summary = np.hstack([self._gap.value, heeded.reshape(len(heeded), -1), average])
+        self._combined = _Silu(self._layer("combine", self._summary))
+        self._last = _Silu(self._layer("last", self._combined.value))
+        self._outputs = self._layer("output", self._last.value)
+
+    def quantiles(self) -> np.ndarray:
+        """(cases, 3): the error at the interval's lower end, the median and the upper end, in typical errors."""
+        middle = self._outputs[:, 1]
+        below, _, above = USUAL_HALF_WIDTH * np.logaddexp2(0, self._outputs).T
+        return np.column_stack([middle - below, middle, middle + above])
+
+    def gradients(self, to_quantiles: np.ndarray) -> Weights:
+        """Backpropagation. A name like `to_x` stands for the gradient of the loss with respect to x."""
+        weights = self._weights
+        batch = self._batch
+        found: Weights = {}
+
+        def back_through(layer: str, inputs: np.ndarray, to_outputs: np.ndarray) -> np.ndarray:
+            """Note the layer's gradients, and return the one to its inputs."""
+            found[layer] = _gradient(inputs, to_outputs)
+            if f"{layer} bias" in weights:
+                found[f"{layer} bias"] = to_outputs.sum(axis=0)
+            return _product(to_outputs, weights[layer].T)
+
+        to_outputs = to_quantiles * USUAL_HALF_WIDTH * _logistic(self._outputs * np.float32(np.log(2)))
+        to_outputs[:, 0] *= -1
+        to_outputs[:, 1] = to_quantiles.sum(axis=1)
+        to_last = back_through("output", self._last.value, to_outputs)
+        to_combined = back_through("last", self._combined.value, self._last.back(to_last))
+        to_summary = back_through("combine", self._summary, self._combined.back(to_combined))
+        to_gap, to_heeded, to_average = np.split(to_summary, [UNITS, -COMPANION_UNITS], axis=1)
+
+        to_heeded = to_heeded.reshape(len(to_heeded), HEADS, -1)
+        to_scores = (batch.of_companions.swapaxes(0, 1) @ to_heeded.swapaxes(1, 2).copy()).swapaxes(0, 1).copy()
+        to_scores -= (to_scores * self._attention).sum(axis=0)
+        to_scores *= self._attention
+        found["usual heed"] = self._by_station("usual heed", USUAL_HEED_GAIN * to_scores.swapaxes(0, 1))
+
+        to_companions = back_through("heed", self._companions, to_scores)
+        to_companions += self._share * to_average
+        to_companions *= self._companions > 0
+        found["companion"] = _gradient(batch.of_companions, to_companions)
+
+        to_gap = self._gap.back(to_gap + back_through("ask", self._gap.value, to_companions.sum(axis=0)))
+        found["gap"] = _gradient(batch.of_gap, to_gap)
+        found["gap bias"] = to_gap.sum(axis=0)
+        found["station bias"] = self._by_station("station bias", to_gap)
+        return found
+
+    def _layer(self, name: str, inputs: np.ndarray) -> np.ndarray:
+        outputs: np.ndarray = inputs @ self._weights[name]
+        outputs += self._weights[f"{name} bias"]
+        return outputs
+
+    def _by_station(self, name: str, by_case: np.ndarray) -> np.ndarray:
+        """The gradient of a weight that each station has for itself: the sum over its cases."""
+        sums = np.zeros_like(self._weights[name])
+        size = sums[0].size
+        # numpy adds quickly only along one axis.
+        np.add.at(sums.ravel(), (size * self._batch.station[:, None] + np.arange(size)).ravel(), by_case.ravel())
+        return sums
 
 
-def _inputs(cases: Cases) -> tuple[np.ndarray, ...]:
-    return cases.station, cases.of_gap, cases.of_companions
+class _Silu:
+    """x times its logistic function."""
+
+    def __init__(self, x: np.ndarray) -> None:
+        self._logistic = _logistic(x)
+        self.value = x * self._logistic
+
+    def back(self, to_value: np.ndarray) -> np.ndarray:
+        to_x: np.ndarray = to_value * (self._logistic + self.value * (1 - self._logistic))
+        return to_x
 
 
-def train_corrector(
-    cases: Cases, errors: np.ndarray, weights: np.ndarray, station_count: int, rng: np.random.Generator
-) -> Corrector:
-    """Minimise the pinball loss, which for the median is the absolute error."""
-    torch.set_num_threads(1)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(int(rng.integers(2**31)))
-        network = Corrector(cases, station_count)
-        parameters = list(network.parameters())
-        optimiser = Adam(parameters, PEAK_LEARNING_RATE, WEIGHT_DECAY)
-        corrections = torch.from_numpy(errors).float()
-        loss_weights = torch.from_numpy(weights).float()
-        levels = torch.tensor(LEVELS)
-        is_quicker_in_bfloat16 = fastest_precision(torch.device("cpu")) == torch.bfloat16
+def _logistic(x: np.ndarray) -> np.ndarray:
+    """Written with tanh, which is fast and cannot overflow."""
+    logistic: np.ndarray = 0.5 + 0.5 * np.tanh(0.5 * x)
+    return logistic
 
-        draws = EPOCHS * len(errors)
-        batch_size = min(max(draws // MIN_UPDATES, 16), MAX_BATCH, len(errors))
-        updates = draws // batch_size
-        for update, batch in zip(
-            range(updates), endless_batches(np.arange(len(errors)), batch_size, rng), strict=False
-        ):
-            inputs = [torch.from_numpy(part[batch]) for part in _inputs(cases)]
-            with torch.autocast("cpu", enabled=is_quicker_in_bfloat16):
-                outputs = network(*inputs)
-            misses = corrections[batch, None] - outputs
-            loss = (misses * (levels - (misses < 0).float()) * loss_weights[batch, None]).mean()
-            optimiser.rate = learning_rate(update, updates, PEAK_LEARNING_RATE)
-            optimiser.step(torch.autograd.grad(loss, parameters))
-    return network.eval()
+
+def _softmax(scores: np.ndarray) -> np.ndarray:
+    """Along the first axis."""
+    powers = np.exp(scores - scores.max(axis=0, initial=-np.inf))
+    shares: np.ndarray = powers / powers.sum(axis=0)
+    return shares
+
+
+def _product(inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`inputs @ weights`, as one product of matrices however many axes the inputs have."""
+    outputs: np.ndarray = inputs.reshape(-1, len(weights)) @ weights
+    return outputs.reshape(*inputs.shape[:-1], weights.shape[1])
+
+
+def _gradient(inputs: np.ndarray, to_outputs: np.ndarray) -> np.ndarray:
+    """To the weights of that product."""
+    gradient: np.ndarray = inputs.reshape(-1, inputs.shape[-1]).T @ to_outputs.reshape(-1, to_outputs.shape[-1])
+    return gradient

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmtools.models.filler.first_guess import AFTER, FirstGuess
+from pmtools.models.panels.threads import side_by_side
 
 # The penalty on the weights is this much for each reading, plus this much for each weight.
 RIDGE_PER_READING = 0.003
@@ -27,23 +28,27 @@ class Regression:
         """From the first guess of the training record."""
         shifts = (0, -1, 1) if AFTER in first.ends else (0, -1, -2)
         last_time = first.completed.shape[1] - 1
-        weights = []
-        for station, rows in enumerate(first.companion_rows):
+
+        def weights_of(station: int) -> np.ndarray:
             times = np.flatnonzero(first.is_known[station])[-MAX_READINGS:]
-            around = first.completed[rows].T
-            x = np.hstack([around[(times + shift).clip(0, last_time)] for shift in shifts]).astype(float)
+            around = first.completed[first.companion_rows[station]].T.copy()
+            x = np.hstack([around[(times + shift).clip(0, last_time)] for shift in shifts])
             penalty = RIDGE_PER_READING * len(times) + RIDGE_PER_WEIGHT * x.shape[1]
             solved = np.linalg.solve(x.T @ x + penalty * np.eye(x.shape[1]), x.T @ first.completed[station, times])
-            weights.append(solved.reshape(len(shifts), len(rows)))
-        return cls(shifts, np.array(weights, np.float32))
+            return solved.reshape(len(shifts), around.shape[1])
+
+        return cls(shifts, np.array(list(side_by_side(weights_of, range(len(first.companion_rows)))), np.float32))
 
     def backwards(self) -> "Regression":
         """For a record that runs backwards."""
         return Regression(tuple(-shift for shift in self.shifts), self.weights)
 
-    def estimate(self, station: int, around: np.ndarray) -> np.ndarray:
-        """(times,), from the station's companions, which are (times, companions)."""
-        parts = around @ self.weights[station].T
-        times = np.arange(len(around))[:, None] + self.shifts
-        estimate: np.ndarray = np.take_along_axis(parts, times.clip(0, len(around) - 1), axis=0).sum(axis=1)
+    def estimate(self, stations: np.ndarray, around: np.ndarray) -> np.ndarray:
+        """(stations, times), from those stations' companions, which are (stations, companions, times)."""
+        by_shift = self.weights[stations] @ around
+        times = np.arange(around.shape[2])
+        parts = [
+            by_shift[:, number].take(times + shift, axis=1, mode="clip") for number, shift in enumerate(self.shifts)
+        ]
+        estimate: np.ndarray = np.sum(parts, axis=0)
         return estimate

@@ -1,6 +1,6 @@
 """Train one network by gradient descent. Importing this module loads torch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -13,11 +13,10 @@ from pmtools.models.neural.adam import Adam
 from pmtools.models.panels.inputs import ALWAYS_PRESENT
 from pmtools.models.panels.network import Network, NetworkOutputs, forward
 from pmtools.models.panels.training.effort import Effort
+from pmtools.models.panels.training.schedule import endless_batches, learning_rate
 from pmtools.models.panels.training.training_set import TrainingSet
 
-# The rate rises to its peak over the first share of the updates, and then falls to zero.
 PEAK_LEARNING_RATE = 3e-3
-WARM_UP_SHARE = 0.1
 WEIGHT_DECAY = 0.2
 # Batches shrink, down to the minimum, until there are this many updates.
 MAX_BATCH = 512
@@ -119,12 +118,6 @@ def _loss(outputs: NetworkOutputs[Tensor], changes: Tensor, loss_weights: Tensor
     return ((huber + QUANTILE_LOSS_WEIGHT * pinball) * weights).mean()
 
 
-def learning_rate(update: int, updates: int, peak: float) -> float:
-    rising = (update + 1) / WARM_UP_SHARE
-    falling = (updates - update) / (1 - WARM_UP_SHARE)
-    return peak * min(rising, falling) / updates
-
-
 def _initial_network(examples: TrainingSet, effort: Effort, rng: np.random.Generator) -> Network[np.ndarray]:
     output_count = len(examples.output_weights)
 
@@ -181,13 +174,6 @@ def _draw_noise(examples: TrainingSet, first_units: int, rng: np.random.Generato
         input_mask=_tensor(group_is_kept[:, group_of_input], device),
         unit_mask=_tensor(np.where(unit_is_kept, 1 / (1 - UNIT_DROPOUT), 0), device),
     )
-
-
-def endless_batches(rows: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Full batches, shuffled anew for each epoch."""
-    rows_in_full_batches = len(rows) // size * size
-    while True:
-        yield from rng.permutation(rows)[:rows_in_full_batches].reshape(-1, size)
 
 
 def fastest_precision(device: torch.device) -> torch.dtype:
