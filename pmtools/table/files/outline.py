@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -12,6 +13,8 @@ from pmtools.table.files.folder import HIDDEN
 MONTH = "_month"
 # A new name here discards the caches of earlier versions, as a change to the choice of rows must.
 METADATA_KEY = "pmtools outline 1"
+# Without its outline, an archive is only slower to read.
+UNREADABLE = (OSError, pl.exceptions.PolarsError)
 
 # For each month, its file's size and time of change.
 Versions = dict[str, list[int]]
@@ -30,21 +33,25 @@ def cached_versions(folder: Path) -> Versions:
     try:
         with outline_path(folder).open("rb") as file:
             versions: Versions = json.loads(pl.read_parquet_metadata(file)[METADATA_KEY])
-    except (OSError, KeyError, pl.exceptions.PolarsError):
+    except (*UNREADABLE, KeyError):
         return {}
     return versions
 
 
-def cached_outline(folder: Path, versions: Versions) -> tuple[pl.DataFrame, list[str]]:
-    """The rows of those of these months that have not changed since they were outlined, and which those are."""
+def unchanged_months(folder: Path, versions: Versions) -> list[str]:
+    """Those of these months that have not changed since they were outlined."""
     cached = cached_versions(folder)
-    unchanged = [month for month, version in versions.items() if cached.get(month) == version]
-    if not unchanged:
-        return pl.DataFrame(), []
-    try:
-        rows = pl.read_parquet(outline_path(folder).read_bytes())
-    except (OSError, pl.exceptions.PolarsError):
-        return pl.DataFrame(), []
-    if len(unchanged) < len(cached):
-        rows = rows.filter(pl.col(MONTH).is_in(unchanged))
-    return rows, unchanged
+    return [month for month, version in versions.items() if cached.get(month) == version]
+
+
+def scan_outline(folder: Path, months: list[str]) -> pl.LazyFrame:
+    """The rows of these months. The file is taken whole, since an update may replace it at any time."""
+    return pl.scan_parquet(outline_path(folder).read_bytes()).filter(pl.col(MONTH).is_in(months))
+
+
+def cached_outline(folder: Path, versions: Versions) -> tuple[pl.DataFrame, list[str]]:
+    """The rows of the `unchanged_months`, and which those are."""
+    if unchanged := unchanged_months(folder, versions):
+        with suppress(*UNREADABLE):
+            return scan_outline(folder, unchanged).collect(), unchanged
+    return pl.DataFrame(), []

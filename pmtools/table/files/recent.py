@@ -8,13 +8,14 @@ from pathlib import Path
 import polars as pl
 
 from pmtools.table.files.folder import month_column, month_files, snapshot
-from pmtools.table.files.outline import MONTH, cached_outline, versions_of
+from pmtools.table.files.outline import MONTH, UNREADABLE, scan_outline, unchanged_months, versions_of
 from pmtools.table.files.read import IF_DAMAGED, label, reading
 from pmtools.table.schema import PARTICLES, conform, is_guidance
 from pmtools.table.source import Source
 
 # More rows than this stay on disk. Two months of a thousand stations fit.
 MAX_ROWS_IN_MEMORY = 3_000_000
+_ROW = "_row"
 
 
 @dataclass(frozen=True)
@@ -46,33 +47,44 @@ class ArchiveFolder:
         end = time + min(after, datetime.max - time)
         files = month_files(self.path)
         months = [month for month in files if _month(start) <= month <= _month(end)] or list(files)[-1:]
-        outline = pl.DataFrame()
-        outlined: list[str] = []
+        ends = None
         if with_every_station:
-            # An update may be moving the files.
-            with suppress(FileNotFoundError):
-                outline, outlined = cached_outline(self.path, versions_of(files))
-            months = [month for month in files if month in months or month not in outlined]
+            months, start, ends = self._with_outline(files, months, start)
         with reading(label(self.path), IF_DAMAGED):
             rows = snapshot(self.path, months)
-            if outlined:
-                rows = _with_outline(rows, months, outline, start if months[0] in outlined else datetime.min)
+            if ends is not None:
+                from_start = rows.filter(pl.col("time") >= start)
+                rows = pl.concat([ends.lazy(), from_start], how="diagonal_relaxed").select(
+                    rows.collect_schema().names()
+                )
             if is_guidance(rows.collect_schema()) or rows.select(pl.len()).collect().item() > MAX_ROWS_IN_MEMORY:
                 return Source(rows, "parquet")
             return Source(conform(rows.collect()), "parquet")
+
+    def _with_outline(
+        self, files: dict[str, Path], months: list[str], start: datetime
+    ) -> tuple[list[str], datetime, pl.DataFrame | None]:
+        """The months that have to be read, from which time on, and the outline's rows that stand for all the others."""
+        # An update may be moving the files.
+        with suppress(*UNREADABLE):
+            if outlined := unchanged_months(self.path, versions_of(files)):
+                months = [month for month in files if month in months or month not in outlined]
+                start = start if months[0] in outlined else datetime.min
+                return months, start, _ends(scan_outline(self.path, outlined), months, start)
+        return list(files), datetime.min, None
 
 
 def _month(time: datetime) -> str:
     return f"{time.year:04}-{time.month:02}"
 
 
-def _with_outline(rows: pl.LazyFrame, months: list[str], outline: pl.DataFrame, start: datetime) -> pl.LazyFrame:
-    """The rows of these months from `start` on, and the few of the outline's that stand for all the others."""
-    is_early = pl.col("time") < start
-    others = outline.filter(is_early | ~pl.col(MONTH).is_in(months))
-    # Each station's first and last, before and after these months, with and without each kind of particle.
-    kinds = [pl.col(name).is_null() for name in PARTICLES if name in outline.columns]
-    kind = pl.struct(*kinds, pl.selectors.by_name("station", require_all=False), before=pl.col(MONTH) <= months[0])
-    ends = others.filter(kind.is_first_distinct() | kind.is_last_distinct())
-    columns = rows.collect_schema().names()
-    return pl.concat([ends.lazy(), rows.filter(~is_early)], how="diagonal_relaxed").select(columns)
+def _ends(outline: pl.LazyFrame, months: list[str], start: datetime) -> pl.DataFrame:
+    """Each station's first and last rows, before and after these months, with and without each kind of particle."""
+    others = outline.filter((pl.col("time") < start) | ~pl.col(MONTH).is_in(months)).with_row_index(_ROW)
+    lacks_particles = pl.selectors.by_name(*PARTICLES, require_all=False).is_null()
+    station = pl.selectors.by_name("station", require_all=False)
+    kinds = others.group_by(lacks_particles, station, before=pl.col(MONTH) <= months[0])
+    # Ten years have half a million rows, so they are gone through twice rather than held in memory.
+    row = pl.col(_ROW)
+    ends = kinds.agg(first=row.min(), last=row.max()).collect()
+    return others.filter(row.is_in(pl.concat([ends["first"], ends["last"]]).implode())).collect()
