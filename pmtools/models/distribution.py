@@ -1,6 +1,7 @@
 """A forecast distribution. The mean, the quantiles and the probabilities are read off one curve, so they agree."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,6 +21,8 @@ MAX_UPPER_SHARE = 2.2
 NOISE = 2.0
 # No tail reaches further than so many times a logistic one with the same 80% interval. Real errors reach about twice.
 MAX_TAIL = 3
+# What a floor adds to the mean is looked up at so many even depths below the centre. Searching the curve is far slower.
+FLOOR_DEPTHS = 4096
 
 
 def logit(probability: np.ndarray | float) -> np.ndarray:
@@ -55,8 +58,8 @@ class Distribution:
         cls, mean: np.ndarray, shapes: np.ndarray, lower_width: np.ndarray, upper_width: np.ndarray, floor: np.ndarray
     ) -> "Distribution":
         """The distribution of about these shapes and widths that has exactly this mean."""
-        errors = _errors_at(LOG_ODDS, shapes)
-        mean_below, mean_above = _side_means(errors)
+        integrals = _integrals(tuple(map(tuple, shapes.tolist())))
+        mean_below, mean_above = integrals.mean_below, integrals.mean_above
         if np.isneginf(floor).all():
             centre = mean - mean_below * lower_width - mean_above * upper_width
             return cls(shapes, mean, centre, lower_width, upper_width, floor)
@@ -72,7 +75,7 @@ class Distribution:
 
         # Stretching the whole from the floor then makes the mean exact.
         actual_height = centre_height + mean_below * lower_width + mean_above * upper_width
-        actual_height += _gain_from_floor(errors, centre_height, lower_width)
+        actual_height += integrals.gain_from_floor(centre_height, lower_width)
         stretch = mean_height / np.maximum(actual_height, TINY)
         centre = floor + stretch * centre_height
         return cls(shapes, floor + mean_height, centre, stretch * lower_width, stretch * upper_width, floor)
@@ -157,21 +160,43 @@ def _masses() -> np.ndarray:
     return masses
 
 
-def _side_means(errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each (horizons,): what the negative errors and the positive ones add to the mean, in widths."""
-    mean_below = np.minimum(errors, 0) @ _masses()
-    mean_above = np.maximum(errors, 0) @ _masses()
-    return mean_below.astype(np.float32), mean_above.astype(np.float32)
+@dataclass(frozen=True)
+class _Integrals:
+    """Of each horizon's shape, in widths."""
+
+    # Each (horizons,): what the negative errors and the positive ones add to the mean.
+    mean_below: np.ndarray
+    mean_above: np.ndarray
+    # (horizons, FLOOR_DEPTHS + 1): the mean's gain from a floor at each depth, from 0 down to `deepest` (horizons,).
+    gains: np.ndarray
+    deepest: np.ndarray
+
+    def gain_from_floor(self, centre_height: np.ndarray, lower_width: np.ndarray) -> np.ndarray:
+        """What the mean gains as the values below the floor are moved up to it."""
+        depths = centre_height / np.maximum(lower_width, TINY)
+        # A depth that is not a number has a width or a mean that is none, which is refused later.
+        positions = np.fmin(depths / self.deepest, 1) * (FLOOR_DEPTHS - 1)
+        whole = np.floor(positions)
+        entries = whole.astype(int) + np.arange(len(self.gains)) * self.gains.shape[1]
+        shallower = self.gains.take(entries)
+        deeper = self.gains.take(entries + 1)
+        gain: np.ndarray = lower_width * (shallower + (positions - whole) * (deeper - shallower))
+        return gain
 
 
-def _gain_from_floor(errors: np.ndarray, centre_height: np.ndarray, lower_width: np.ndarray) -> np.ndarray:
-    """What the mean gains as the values below the floor are moved up to it."""
+@lru_cache(maxsize=4)
+def _integrals(shapes: tuple[tuple[float, ...], ...]) -> _Integrals:
+    errors = _errors_at(LOG_ODDS, np.array(shapes))
     masses = _masses()
-    floor_in_widths = -centre_height / np.maximum(lower_width, TINY)
-    in_widths = np.empty_like(floor_in_widths)
+    deepest = np.maximum(-errors[:, 0], TINY)
+    gains = np.empty((len(shapes), FLOOR_DEPTHS + 1), np.float32)
     for position, grid in enumerate(errors):
-        # The gain for a floor at each error of the grid.
-        gains = grid * masses.cumsum() - (grid * masses).cumsum()
-        in_widths[:, position] = np.interp(floor_in_widths[:, position], grid, gains)
-    gain: np.ndarray = lower_width * in_widths
-    return gain
+        at_each_error = grid * masses.cumsum() - (grid * masses).cumsum()
+        depths = np.arange(FLOOR_DEPTHS + 1) * deepest[position] / (FLOOR_DEPTHS - 1)
+        gains[position] = np.interp(-depths, grid, at_each_error)
+    return _Integrals(
+        mean_below=(np.minimum(errors, 0) @ masses).astype(np.float32),
+        mean_above=(np.maximum(errors, 0) @ masses).astype(np.float32),
+        gains=gains,
+        deepest=deepest.astype(np.float32),
+    )

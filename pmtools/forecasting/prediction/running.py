@@ -21,7 +21,7 @@ from pmtools.table.guidance import Guidance
 MAX_FORECASTS = 2_600_000
 # A model that reads every station works through weeks of their past each time that it runs, so for speed it runs on
 # this many pieces at once.
-PIECES_AT_ONCE = 3
+PIECES_AT_ONCE = 5
 
 
 @dataclass(frozen=True)

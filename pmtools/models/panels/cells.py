@@ -19,7 +19,7 @@ class Cells:
         return later
 
     def at(self, values: np.ndarray, lag: int = 0) -> np.ndarray:
-        picked: np.ndarray = values.ravel()[self.cells_after(-lag) if lag else self.cells]
+        picked: np.ndarray = values.take(self.cells_after(-lag) if lag else self.cells)
         return picked
 
     def change(self, values: np.ndarray, lag: int) -> np.ndarray:

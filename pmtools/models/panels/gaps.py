@@ -128,7 +128,7 @@ class Windows:
         return totals
 
     def _increase(self, running: np.ndarray, cells: np.ndarray, steps: int | np.ndarray) -> np.ndarray:
-        increase: np.ndarray = running[cells] - running[cells - steps * self._cells_per_step]
+        increase: np.ndarray = running.take(cells) - running.take(cells - steps * self._cells_per_step)
         return increase
 
 

@@ -1,12 +1,13 @@
 """The named inputs of a network."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 
 from pmtools.errors import DataError, listing
+from pmtools.models.panels.network import row_blocks
 from pmtools.models.panels.threads import side_by_side
 
 OWN = "own"
@@ -15,6 +16,8 @@ CLOCK = "clock"
 PRETRAINED = "pretrained"
 # Training hides every other group now and then. These always have a value, or an estimate of it.
 ALWAYS_PRESENT = (OWN, NEARBY, CLOCK, PRETRAINED)
+# Cells worked at a time where each has a dozen values, so that those stay in the processor's cache.
+BLOCK_CELLS = 8192
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,17 @@ class InputColumns:
 def inputs_side_by_side(makers: Iterable[Iterable[Input]]) -> Iterator[Input]:
     """The inputs of several generators, in order. Each generator may run on a thread of its own."""
     return chain.from_iterable(side_by_side(list, makers))
+
+
+def inputs_by_block(make: Callable[[slice], Iterable[Input]], cell_count: int) -> list[Input]:
+    """The inputs of all cells, from a function that makes them for a block of cells."""
+    whole: dict[str, Input] = {}
+    for block in row_blocks(cell_count, BLOCK_CELLS):
+        for part in make(block):
+            if part.name not in whole:
+                whole[part.name] = replace(part, values=np.empty(cell_count, np.float32))
+            whole[part.name].values[block] = part.values
+    return list(whole.values())
 
 
 def input_matrix(inputs: Iterable[Input], names: Sequence[str]) -> np.ndarray:

@@ -10,6 +10,8 @@ from pmtools.models.panels.scaler import InputScaler
 
 # Rows worked at a time, so that they stay in the processor's cache.
 BLOCK_ROWS = 1024
+# The fields of a `Network` that come before its heads.
+HIDDEN_LAYERS = ("first_weight", "station_bias", "second_weight", "second_bias")
 
 # A numpy array or a torch tensor.
 Array = TypeVar("Array")
@@ -61,13 +63,17 @@ class Network(Generic[Array]):
         """The same network with each of its arrays converted, as from numpy to torch."""
         return Network(**{name: convert(array) for name, array in vars(self).items()})
 
+    def first_outputs(self: "Network[np.ndarray]", count: int) -> "Network[np.ndarray]":
+        """The same network without its other outputs."""
+        of_heads = {name: array[..., :count] for name, array in vars(self).items() if name not in HIDDEN_LAYERS}
+        return replace(self, **of_heads)
+
 
 @dataclass(frozen=True)
 class NetworkOutputs(Generic[Array]):
     """Of the standardised change. Each is (rows, outputs)."""
 
     mean: Array
-    median: Array
     # From the median down to the 10% quantile, and up to the 90% quantile.
     lower_width: Array
     upper_width: Array
@@ -76,7 +82,10 @@ class NetworkOutputs(Generic[Array]):
 def run_networks(networks: Sequence[Network[np.ndarray]], cases: Cases) -> NetworkOutputs[np.ndarray]:
     """The mean of their outputs. The cases' inputs must be standardised."""
     sqrt_level = cases.sqrt_level[:, None]
-    members = [forward(each, cases.x, each.station_bias[cases.station], sqrt_level, _silu) for each in networks]
+    members = []
+    for network in networks:
+        hidden = hidden_units(network, cases.x, network.station_bias.take(cases.station, axis=0), _silu)
+        members.append(heads(network, hidden, sqrt_level))
     total, *others = members
     for name, values in vars(total).items():
         for other in others:
@@ -89,27 +98,25 @@ def row_blocks(row_count: int, size: int = BLOCK_ROWS) -> list[slice]:
     return [slice(start, min(start + size, row_count)) for start in range(0, row_count, size)]
 
 
-def forward(
-    network: Network[Any],
-    x: Any,
-    station_bias: Any,
-    sqrt_level: Any,
-    activation: Callable[[Any], Any],
-    dropout_mask: Any = None,
-) -> NetworkOutputs[Any]:
-    """`station_bias` and `dropout_mask` are (rows, first), and `sqrt_level` is (rows, 1)."""
+def hidden_units(
+    network: Network[Any], x: Any, station_bias: Any, activation: Callable[[Any], Any], dropout_mask: Any = None
+) -> Any:
+    """(rows, second). `station_bias` and `dropout_mask` are (rows, first)."""
     # This is the largest array, so for speed it is changed in place.
     first = x @ network.first_weight
     first += station_bias
     first = activation(first)
     if dropout_mask is not None:
         first = first * dropout_mask
-    second = activation(first @ network.second_weight + network.second_bias)
+    return activation(first @ network.second_weight + network.second_bias)
+
+
+def heads(network: Network[Any], hidden: Any, sqrt_level: Any) -> NetworkOutputs[Any]:
+    """All but the median, which only training reads. `sqrt_level` is (rows, 1)."""
     return NetworkOutputs(
-        mean=second @ network.mean_weight + network.mean_bias + (second @ network.level_weight) * sqrt_level,
-        median=second @ network.median_weight + network.median_bias,
-        lower_width=_squareplus(second @ network.lower_weight + network.lower_bias),
-        upper_width=_squareplus(second @ network.upper_weight + network.upper_bias),
+        mean=hidden @ network.mean_weight + network.mean_bias + (hidden @ network.level_weight) * sqrt_level,
+        lower_width=_squareplus(hidden @ network.lower_weight + network.lower_bias),
+        upper_width=_squareplus(hidden @ network.upper_weight + network.upper_bias),
     )
 
 

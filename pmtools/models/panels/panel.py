@@ -42,7 +42,7 @@ class Panel:
     @classmethod
     def between(cls, table: Table, stations: list[str], first: np.datetime64, last: np.datetime64) -> "Panel":
         """Every station's rows from `first` to `last`, by its own clock."""
-        inside = table.frame.filter(pl.col("time").is_between(first.item(), last.item()))
+        inside = _rows_between(table, first, last)
         steps_behind = _steps_behind(table, stations)
         length = int((last - first) // np.timedelta64(table.step)) + 1 + int(steps_behind.max())
         if length * len(stations) > 2 * MAX_CELLS:
@@ -155,6 +155,17 @@ def numeric_facts(table: Table, stations: list[str], names: list[str]) -> np.nda
         in_order = pl.DataFrame({"station": stations}, {"station": pl.String})
         facts[:] = in_order.join(found, on="station", how="left", maintain_order="left").select(names).to_numpy()
     return facts
+
+
+def _rows_between(table: Table, first: np.datetime64, last: np.datetime64) -> pl.DataFrame:
+    """A slice of each station's rows. Unlike a filter, this neither reads the whole table nor copies any of it."""
+    slices = []
+    for span in table.spans.values():
+        times = table.times[span]
+        start = span.start + times.searchsorted(first)
+        stop = span.start + times.searchsorted(last, side="right")
+        slices.append(table.frame.slice(start, stop - start))
+    return pl.concat(slices, rechunk=False)
 
 
 def _steps_behind(table: Table, stations: list[str]) -> np.ndarray:

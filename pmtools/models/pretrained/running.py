@@ -69,6 +69,10 @@ def run_pretrained(
 ) -> Run:
     """`target` is in µg/m³, by time and station, as the `covariates` are. See `Record` for `source_count`."""
     panel = origins.panel
+    task = origins.task
+    if not task.daily:
+        # For speed. Beside the task's horizons, `auto` reads the regressions' leads.
+        weights = weights.up_to(max(*task.horizons, *weights.pace.regression_leads))
     record = Record(weights.pace, target, covariates, panel.first_step, panel.steps_behind, panel.places, source_count)
     view = RecordView(record, origins.cells)
     columns = named_values(make_inputs(view), weights.input_names)
@@ -83,9 +87,7 @@ def run_pretrained(
         for name, values in zip(weights.input_names, columns, strict=True)
         if name.startswith(("station regression", "network regression"))
     }
-    return Run(
-        weights, origins.known_part(target), task_mixture(weights, origins.task), regressions, is_silent, outputs
-    )
+    return Run(weights, origins.known_part(target), task_mixture(weights, task), regressions, is_silent, outputs)
 
 
 def _run_networks(weights: Weights, columns: list[np.ndarray], view: RecordView) -> Estimate:

@@ -1,7 +1,8 @@
 """The pretrained weights, what they were learnt from, and the file that holds them."""
 
+from bisect import bisect_left
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -50,6 +51,19 @@ class Weights:
     @property
     def pace(self) -> Pace:
         return PACES[timedelta(seconds=self.step_seconds)]
+
+    def up_to(self, lead: int) -> "Weights":
+        """With only the outputs that single steps up to this far ahead are made from."""
+        leads = self.leads[: bisect_left(self.leads, lead) + 1]
+        count = len(leads)
+        return replace(
+            self,
+            leads=leads,
+            daily_means=0,
+            networks=[network.first_outputs(count) for network in self.networks],
+            typical_change=self.typical_change[:count],
+            error_shapes=self.error_shapes[:count],
+        )
 
     def credits(self) -> list[Row]:
         """The card's table."""

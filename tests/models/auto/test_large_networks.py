@@ -46,6 +46,7 @@ def test_threads_blocks_and_pieces_change_no_forecast(name, monkeypatch):
         "forecasting.prediction.running.MAX_FORECASTS": 150 * expected["horizon"].n_unique(),
         "models.panels.threads.MIN_CELLS": 0,
         "models.panels.gaps.WIDE": 2,
+        "models.panels.inputs.BLOCK_CELLS": 100,
         "models.panels.forecasts.forecast.BLOCK_FORECASTS": 600,
         "models.pretrained.inputs.neighbours.BLOCK_STATIONS": 3,
         "models.pretrained.inputs.station_regression.BLOCK_STATIONS": 3,

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from pmtools.models.neural.adam import Adam
 from pmtools.models.panels.inputs import ALWAYS_PRESENT
-from pmtools.models.panels.network import Network, NetworkOutputs, forward
+from pmtools.models.panels.network import HIDDEN_LAYERS, Network, NetworkOutputs, heads, hidden_units
 from pmtools.models.panels.training.effort import Effort
 from pmtools.models.panels.training.schedule import endless_batches, learning_rate
 from pmtools.models.panels.training.training_set import TrainingSet
@@ -22,8 +22,7 @@ WEIGHT_DECAY = 0.2
 MAX_BATCH = 512
 MIN_BATCH = 16
 MIN_UPDATES = 120
-# A network that starts with these from another needs only this share of the training.
-HIDDEN_LAYERS = ("first_weight", "station_bias", "second_weight", "second_bias")
+# A network that starts with another's hidden layers needs only this share of the training.
 HEAD_START_SHARE = 0.4
 
 # The probability of hiding a unit of the first layer, a group of inputs, and which station an example is from.
@@ -85,10 +84,12 @@ def train_network(
         sqrt_level = _tensor(cases.sqrt_level[:, None], device)
         with torch.autocast("cpu", enabled=precision == torch.bfloat16):
             dropout_mask = batch_noise.unit_mask.to(precision)
-            outputs = forward(network, x, station_bias.to(precision), sqrt_level, functional.silu, dropout_mask)
+            hidden = hidden_units(network, x, station_bias.to(precision), functional.silu, dropout_mask)
+            outputs = heads(network, hidden, sqrt_level)
+            median = hidden @ network.median_weight + network.median_bias
 
         loss_weights = _tensor(examples.example_weights[batch, None], device) * output_weights
-        loss = _loss(outputs, _tensor(examples.changes[batch], device), loss_weights)
+        loss = _loss(outputs, median, _tensor(examples.changes[batch], device), loss_weights)
         optimiser.rate = learning_rate(update, updates, PEAK_LEARNING_RATE)
         optimiser.step(torch.autograd.grad(loss, parameters))
         while percent_done < (update + 1) * 100 // updates:
@@ -104,11 +105,10 @@ def train_network(
     )
 
 
-def _loss(outputs: NetworkOutputs[Tensor], changes: Tensor, loss_weights: Tensor) -> Tensor:
+def _loss(outputs: NetworkOutputs[Tensor], median: Tensor, changes: Tensor, loss_weights: Tensor) -> Tensor:
     """Huber loss for the mean, plus pinball loss for the quantiles. A missing answer has no weight."""
     weights = torch.where(changes.isnan(), 0, loss_weights)
     changes = changes.nan_to_num()
-    median = outputs.median
     errors = changes - torch.stack([median - outputs.lower_width, median, median + outputs.upper_width])
     levels = _tensor(np.array(QUANTILES), changes.device)[:, None, None]
     # The slope is the level, or the level less 1 for a negative error. `torch.where` takes nearly thrice as long.

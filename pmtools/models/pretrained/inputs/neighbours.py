@@ -8,6 +8,7 @@ from pmtools.models.panels.gaps import changes_over, fill_nan
 from pmtools.models.panels.network import row_blocks
 from pmtools.models.panels.threads import for_each
 from pmtools.models.pretrained.inputs.record import BLOCK_STATIONS, RecordView
+from pmtools.models.pretrained.inputs.station_days import Day
 from pmtools.spatial.nearest import distances_between
 
 COUNT = 12
@@ -21,7 +22,7 @@ PRIOR_SQUARES = 0.5
 
 @dataclass(frozen=True)
 class Neighbours:
-    """Each is (neighbours, cells), best first."""
+    """Each is (neighbours, station-days), best first."""
 
     station: np.ndarray
     # Of the two stations' changes at the same time. NaN pads a network that has too few stations.
@@ -40,32 +41,32 @@ def choose_neighbours(view: RecordView) -> Neighbours:
     np.fill_diagonal(penalties, np.inf)
 
     count = min(COUNT, record.source_count)
-    station = np.empty((count, len(view.cells)), np.int32)
+    station_days = view.station_days
+    station = np.empty((count, len(station_days.station)), np.int32)
     correlation, lead = np.empty((2, *station.shape), np.float32)
 
-    def choose_for(day: tuple[int, np.ndarray]) -> None:
-        midnight, of_day = day
-        own, own_of_cell = np.unique(view.station[of_day], return_inverse=True)
-        past = slice(midnight + 1 - pace.context, midnight + 1)
+    def choose_for(day: Day) -> None:
+        own = station_days.station[day.station_days]
+        past = slice(day.midnight + 1 - pace.context, day.midnight + 1)
         standardised = _standardised(changes[past])
         same_time = standardised.T @ standardised
-        scores = same_time[own, : record.source_count]
-        scores -= penalties[own]
-        scores[:, ~has_reading[past].any(axis=0)] = -np.inf
-        best = _highest(scores, count)
-        exists = np.isfinite(np.take_along_axis(scores, best, axis=1))
-        station[:, of_day] = best[own_of_cell].T
-        correlation[:, of_day] = np.where(exists, same_time[own[:, None], best], np.nan)[own_of_cell].T
-        lead[:, of_day] = _leads(standardised, own, best, pace.compared_change)[own_of_cell].T
+        costs = penalties[own]
+        costs -= same_time[own, : record.source_count]
+        costs[:, ~has_reading[past].any(axis=0)] = np.inf
+        best = _lowest(costs, count)
+        exists = np.isfinite(np.take_along_axis(costs, best, axis=1))
+        station[:, day.station_days] = best.T
+        correlation[:, day.station_days] = np.where(exists, same_time[own[:, None], best], np.nan).T
+        lead[:, day.station_days] = _leads(standardised, own, best, pace.compared_change).T
 
-    for_each(choose_for, view.days)
+    for_each(choose_for, station_days.days)
     return Neighbours(station, correlation, lead)
 
 
-def _highest(scores: np.ndarray, count: int) -> np.ndarray:
-    """(rows, count): the columns of each row's highest scores, best first. Sorting whole rows takes far longer."""
-    unordered = np.argpartition(-scores, count - 1, axis=1)[:, :count]
-    order = np.argsort(-np.take_along_axis(scores, unordered, axis=1), axis=1, kind="stable")
+def _lowest(costs: np.ndarray, count: int) -> np.ndarray:
+    """(rows, count): the columns of each row's lowest costs, best first. Sorting whole rows takes far longer."""
+    unordered = np.argpartition(costs, count - 1, axis=1)[:, :count]
+    order = np.argsort(np.take_along_axis(costs, unordered, axis=1), axis=1, kind="stable")
     return np.take_along_axis(unordered, order, axis=1)
 
 

@@ -51,13 +51,13 @@ def network_regression_inputs(view: RecordView) -> Iterator[Input]:
     day_of_cell = np.empty(len(view.cells), int)
 
     def forecast_for(day: int) -> None:
-        _, of_day = view.days[day]
+        of_day = view.station_days.days[day].cells
         x = np.vstack([rows[:, of_day] for rows in of_cells]).T
         x[np.abs(x) > limits[day]] = 0
         forecasts[of_day] = x @ slopes[day]
         day_of_cell[of_day] = day
 
-    for_each(forecast_for, range(len(view.days)))
+    for_each(forecast_for, range(len(view.station_days.days)))
     yield Input("regression examples", GROUP, np.log1p(sums[:, 0, 0])[day_of_cell], is_slow=True)
     yield Input("regression predictors", GROUP, np.log1p(predictor_counts)[day_of_cell], is_slow=True)
     for position, lead in enumerate(leads):
@@ -69,7 +69,7 @@ def _sums_of_products(view: RecordView, columns: np.ndarray, known_at: np.ndarra
     """(days, columns, columns): for each of the view's days, over the examples that became known in its context."""
     steps_per_day = view.pace.steps_per_day
     context_days = view.pace.context // steps_per_day
-    midnights = np.array([midnight for midnight, _ in view.days])
+    midnights = np.array([day.midnight for day in view.station_days.days])
     every_midnight = np.arange(midnights[0] - view.pace.context, midnights[-1] + 1, steps_per_day)
     bounds = np.searchsorted(known_at, every_midnight, side="right")
     totals = np.zeros((len(every_midnight), len(columns), len(columns)))

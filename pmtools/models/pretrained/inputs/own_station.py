@@ -1,12 +1,13 @@
 """Inputs from the target's past at the forecast's own station. Numbers in names count steps."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from pmtools.models.panels.gaps import Windows, changes_over, fill_nan
-from pmtools.models.panels.inputs import CLOCK, OWN, Input
+from pmtools.models.panels.inputs import CLOCK, OWN, Input, inputs_by_block
 from pmtools.models.pretrained.inputs.record import RecordView
 
 # Added to a mean change in level before its logarithm is taken, since a coarse monitor may not change at all.
@@ -40,12 +41,18 @@ def course_inputs(view: RecordView) -> Iterator[Input]:
     for steps in pace.windows:
         yield Input(f"mean difference {steps}", OWN, view.difference(view.amount_windows.mean(view.cells, steps)))
 
-    recent = np.stack([fill_nan(view.at(view.amounts, lag), view.now) for lag in range(pace.recent)], axis=1)
+    yield from inputs_by_block(partial(_recent_range, view), len(view.cells))
+
+
+def _recent_range(view: RecordView, block: slice) -> Iterator[Input]:
+    pace = view.pace
+    cells = view.cells[block, None] - np.arange(pace.recent) * view.width
+    recent = fill_nan(view.amounts.take(cells), view.now[block, None])
     for steps in (pace.recent // 4 + 1, pace.recent):
         rising = np.sort(recent[:, :steps], axis=1)
-        yield Input(f"lowest {steps}", OWN, view.difference(rising[:, 0]))
-        yield Input(f"median {steps}", OWN, view.difference(rising[:, steps // 2]))
-        yield Input(f"highest {steps}", OWN, view.difference(rising[:, -1]))
+        yield Input(f"lowest {steps}", OWN, view.difference(rising[:, 0], block))
+        yield Input(f"median {steps}", OWN, view.difference(rising[:, steps // 2], block))
+        yield Input(f"highest {steps}", OWN, view.difference(rising[:, -1], block))
 
 
 def persistence_inputs(view: RecordView) -> Iterator[Input]:

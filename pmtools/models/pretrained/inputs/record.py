@@ -7,6 +7,7 @@ import numpy as np
 
 from pmtools.models.panels.cells import Cells
 from pmtools.models.panels.gaps import LastReading, Windows, fill_nan, last_reading, row_means
+from pmtools.models.pretrained.inputs.station_days import StationDays
 from pmtools.models.pretrained.pace import Pace
 
 # In µg/m³. Added before taking logarithms, since near zero a monitor's noise would dominate.
@@ -93,12 +94,9 @@ class RecordView(Cells):
     # For each cell
 
     @cached_property
-    def days(self) -> list[tuple[int, np.ndarray]]:
-        """For each day that has cells: the slot of its first step, and where those cells stand among all."""
+    def station_days(self) -> StationDays:
         midnights = self.slot - (self.record.first_step + self.slot) % self.pace.steps_per_day
-        order = np.argsort(midnights, kind="stable")
-        distinct, starts = np.unique(midnights[order], return_index=True)
-        return list(zip(distinct.tolist(), np.split(order, starts[1:]), strict=True))
+        return StationDays.of(midnights, self.station, self.width)
 
     @cached_property
     def step_of_day(self) -> np.ndarray:
@@ -135,7 +133,7 @@ class RecordView(Cells):
         root: np.ndarray = np.sqrt(self.now / self.scale)
         return root
 
-    def difference(self, amounts: np.ndarray) -> np.ndarray:
+    def difference(self, amounts: np.ndarray, block: slice = slice(None)) -> np.ndarray:
         """From the newest amount to these, in units of the scale. Large differences are compressed."""
-        differences: np.ndarray = np.arcsinh((amounts - self.now) / self.scale)
+        differences: np.ndarray = np.arcsinh((amounts - self.now[block]) / self.scale[block])
         return differences
