@@ -18,6 +18,8 @@ class _Variable:
 
 
 CONCENTRATION_UNIT = "µg/m³"
+# A smaller one is only said to be below this.
+SMALLEST_P_VALUE = 0.001
 _VARIABLES = {
     # A pollutant is spelled in capitals, unless it is named below.
     **{name: _Variable(name.upper(), CONCENTRATION_UNIT) for name in POLLUTANTS},
@@ -140,3 +142,7 @@ def lead_time(forecasts: pl.DataFrame) -> str:
     if step == "1d":
         return f"{span} d ahead"
     return f"horizon {span}"
+
+
+def with_minus(number: str) -> str:
+    return number.replace("-", "\N{MINUS SIGN}")

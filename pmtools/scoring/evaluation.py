@@ -25,6 +25,8 @@ from pmtools.table.stations.commas import whole_names
 
 # Sums taken in parallel differ in their last digits, and output must not.
 SIGNIFICANT_DIGITS = 12
+# Adding 0 turns -0.0 into 0.0.
+ROUNDED_SCORES = pl.col(pl.Float64).round_sig_figs(SIGNIFICANT_DIGITS) + 0.0
 
 FORECAST = pl.col("forecast")
 OBSERVED = pl.col("observed")
@@ -194,5 +196,5 @@ def _lay_out(result: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
         for caveat in result["caveat"].drop_nulls().unique().sort():
             log.info(f"these scores may be optimistic: {caveat}")
     # Adding 0.0 turns -0.0 into 0.0.
-    rounded = result.sort(keys).with_columns(pl.col(pl.Float64).round_sig_figs(SIGNIFICANT_DIGITS) + 0.0)
+    rounded = result.sort(keys).with_columns(ROUNDED_SCORES)
     return rounded.select(*first_columns, pl.exclude(*first_columns, *last_columns), *last_columns)

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TypeVar
 
 import polars as pl
 
 from pmtools.errors import DataError, UsageError, listing
 from pmtools.features.names import Recipe, extend, parse
-from pmtools.table.grid import NO_STATION, Table, check_keys, infer_step
+from pmtools.table.grid import NO_STATION, Frame, Table, check_keys, infer_step
 from pmtools.table.measurements.peaks import WHOLE_DAY, daily_step
 from pmtools.table.schema import PM25_RAW, as_numbers, conform, require
 from pmtools.table.source import Source, group_stations
@@ -29,12 +28,12 @@ ESTIMATED = "estimated"
 LATE = "late"
 SUSPECT = "suspect"
 UNTRUSTED = (LATE, SUSPECT)
+IS_UNTRUSTED = pl.col("status").is_in(UNTRUSTED).fill_null(False)
 
 PROBABILITY_DECIMALS = 6
 
 # The forecast table's numeric columns. The last two patterns match names such as q10, p1 and p_over_50.
 _NUMERIC_COLUMN = re.compile(r"(observed|baseline)(_class)?|forecast|class|last_year|mase_scale|[qp][\d.]+|p_over_.+")
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,13 @@
 
 import math
 import re
-import tomllib
 from itertools import groupby, pairwise
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 from pmtools.errors import DataError, listing, suggestion
 from pmtools.standards.breakpoints import Rows, Unit
 from pmtools.standards.scales import MAX_LIMITS
+from pmtools.table.files.toml import read_toml
 from pmtools.table.schema import PARTICLES, POLLUTANTS
 
 # As read from TOML, so it may hold anything until it is checked.
@@ -41,10 +40,7 @@ _TABLE_KEYS = (
 
 
 def read_definition(path: str) -> Definition:
-    try:
-        definition = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise DataError(f"{path} is not TOML in UTF-8: {error}") from None
+    definition = read_toml(path)
     if len(definition) == 1:
         # An entry copied from standards.toml still stands under its heading, such as [th-2023].
         [(heading, entry)] = definition.items()
@@ -138,12 +134,13 @@ def _setting_fault(table: Definition, name: str) -> str | None:
 def _limits_fault(table: Definition, definition: Definition) -> str | None:
     limits = table.get("limits")
     knots = definition.get("knots")
+    needs_limits = f"needs `limits`: up to {MAX_LIMITS} rising numbers above 0"
     if not isinstance(limits, list) or not limits or len(limits) > MAX_LIMITS:
-        return f"needs `limits`: up to {MAX_LIMITS} rising numbers above 0"
+        return needs_limits
     # Without an index, a pollutant may skip a class, by giving it the same top as the one before.
     distinct = limits if knots else [limit for limit, _ in groupby(limits)]
     if not _rise_from_zero(distinct):
-        return f"needs `limits`: up to {MAX_LIMITS} rising numbers above 0"
+        return needs_limits
     within = table.get("within", [])
     beyond = table.get("beyond", [])
     steps = [table[key] for key in ("step", "truncate", "round") if key in table]

@@ -20,6 +20,7 @@ from pmtools.standards.definitions import (
     read_definition,
 )
 from pmtools.standards.scales import FLOAT_NOISE, classify, parse_scale, plain_limits, standards
+from pmtools.table.files.toml import is_toml_name
 from pmtools.table.measurements.peaks import WHOLE_DAY, daily_step
 from pmtools.table.schema import PARTICLES, POLLUTANTS
 
@@ -211,7 +212,7 @@ def _look_up(values: Sequence[float], position: pl.Expr) -> pl.Expr:
 
 def load_standard(text: str) -> Standard:
     """A standard by name, from a user's TOML file, or from limits such as 37,50."""
-    if text.lower().endswith(".toml"):
+    if is_toml_name(text):
         name = text
         definition = read_definition(text)
     else:

@@ -1,4 +1,4 @@
-"""When each pollutant's monitor last spoke. The worst of several pollutants is not known if one has failed."""
+"""When each pollutant's monitor last reported. The worst of several pollutants is not known if one has failed."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -90,19 +90,19 @@ def failed_rows(
     A gas's monitor takes no class away: the row is rated without it, and `partial_classes` says so.
     """
     failures = {}
-    is_open = ~is_suspect
+    still_rated = ~is_suspect
     for name, monitor in monitors.items():
         if name not in PARTICLES:
             continue
-        is_failed = is_open & monitor.ends_impossible(reach(step))
+        is_failed = still_rated & monitor.ends_impossible(reach(step))
         if not is_live:
             # In the record, an impossible reading is a missing one for as long as its pollutant has a mean.
             is_failed &= _lacks_only(means, name)
         failures[f"no class{{at}}, where the newest {name} reading is impossible; check the feed"] = is_failed
-        is_open &= ~is_failed
+        still_rated &= ~is_failed
     if is_live and LEADING in monitors:
         note = f"no class{{at}}, as {LEADING} has too few recent readings for its mean; check the sensor"
-        failures[note] = is_open & monitors[LEADING].is_in_service(step) & _lacks_only(means, LEADING)
+        failures[note] = still_rated & monitors[LEADING].is_in_service(step) & _lacks_only(means, LEADING)
     return failures
 
 

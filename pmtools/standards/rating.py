@@ -145,8 +145,11 @@ def _pollutants_rated(standard: Standard, means: pl.DataFrame) -> pl.Series:
     """Such as 'pm25 pm10 o3'. For speed, each row looks its text up, by a number with a bit for each pollutant."""
     names = [name for name in standard.pollutants if name in means.columns]
     bits = [means[name].is_not_null().to_numpy() * 2**bit for bit, name in enumerate(names)]
-    texts = [" ".join(name for bit, name in enumerate(names) if code >> bit & 1) for code in range(1, 2 ** len(names))]
-    return pl.Series([None, *texts], dtype=pl.String).gather(sum(bits, np.zeros(means.height, int)))
+    # Each pollutant doubles the list: '', 'pm25', then 'pm10' and 'pm25 pm10', and so on.
+    texts = [""]
+    for name in names:
+        texts += [f"{text} {name}".strip() for text in texts]
+    return pl.Series([None, *texts[1:]], dtype=pl.String).gather(sum(bits, np.zeros(means.height, int)))
 
 
 def _rate_column(standard: Standard, means: pl.DataFrame, name: str) -> pl.DataFrame:

@@ -71,3 +71,7 @@ def class_numbers(concentrations: np.ndarray, edges: Sequence[float]) -> np.ndar
     flat = pl.Series(concentrations.ravel(), nan_to_null=True)
     classes = pl.select(classify(pl.lit(flat), edges)).to_series()
     return classes.cast(pl.Float64).to_numpy().reshape(concentrations.shape)
+
+
+def no_standard_chosen() -> UsageError:
+    return UsageError(f"choose a --standard: {listing(standard_names(), 20)}, or your own FILE.toml")

@@ -16,11 +16,10 @@ from pmtools.forecasting.trained import Trained
 from pmtools.models.protocol import Output
 from pmtools.models.registry import MODELS, model_class
 from pmtools.models.settings import make_settings, parse_assignments, spell
+from pmtools.table.files.read import is_zip
 from pmtools.table.grid import Table, check_step
 
 BASELINES = ("persistence", "climatology")
-# A model file is a zip archive, and starts as all of those do.
-_ZIP_SIGNATURE = b"PK\x03\x04"
 # A colon or a comma starts a setting only before `name=`, since a value may hold either.
 _NEXT_SETTING = re.compile(r"[:,](?=[A-Za-z_-]+=)")
 
@@ -91,8 +90,8 @@ def is_model(word: str) -> bool:
         return True
     path = Path(word)
     if path.is_file():
-        with path.open("rb") as file:
-            return path.suffix == ".model" or file.read(len(_ZIP_SIGNATURE)) == _ZIP_SIGNATURE
+        # A model file is a zip archive.
+        return path.suffix == ".model" or is_zip(path)
     # A folder, a pipe or stdin.
     if path.exists() or word == "-":
         return False

@@ -8,7 +8,15 @@ import polars as pl
 
 from pmtools.models.protocol import Output
 from pmtools.models.registry import model_class
-from pmtools.scoring.evaluation import CLASS, FORECAST, OBSERVED, OBSERVED_CLASS, SIGNIFICANT_DIGITS
+from pmtools.scoring.evaluation import (
+    BASELINE,
+    BASELINE_CLASS,
+    CLASS,
+    FORECAST,
+    OBSERVED,
+    OBSERVED_CLASS,
+    SIGNIFICANT_DIGITS,
+)
 
 
 class Measure(Enum):
@@ -39,9 +47,16 @@ class Measure(Enum):
     @property
     def row_loss(self) -> pl.Expr:
         """For each forecast: its squared error, or 1 for a wrong class and 0 for the right one."""
+        return self._loss_of(FORECAST, CLASS)
+
+    @property
+    def baseline_row_loss(self) -> pl.Expr:
+        return self._loss_of(BASELINE, BASELINE_CLASS)
+
+    def _loss_of(self, concentration: pl.Expr, air_class: pl.Expr) -> pl.Expr:
         if self is Measure.RMSE:
-            return (FORECAST - OBSERVED).pow(2)
-        return (CLASS != OBSERVED_CLASS).cast(pl.Float64)
+            return (concentration - OBSERVED).pow(2)
+        return (air_class != OBSERVED_CLASS).cast(pl.Float64)
 
     def loss_from_mean(self, mean_row_loss: np.ndarray) -> np.ndarray:
         if self is Measure.RMSE:

@@ -13,10 +13,16 @@ from pmtools.forecasting.trained import Trained
 from pmtools.progress import log
 from pmtools.studies.folds import Fold, repeated_folds, rolling_folds
 from pmtools.table.grid import Table
-from pmtools.table.split import choose_test_times, parse_share, refuse_clustered, refuse_fitted, warn_if_filled
+from pmtools.table.split import (
+    DEFAULT_SHARE,
+    choose_test_times,
+    parse_share,
+    refuse_clustered,
+    refuse_fitted,
+    warn_if_filled,
+)
 
-# The share of the times to test on where --test does not say: in one split, in --folds and in --repeats.
-HELD_OUT_SHARE = 0.2
+# The share of the times to test on where --test does not say, in --folds and in --repeats.
 ROLLING_SHARE = 0.5
 REPEATED_SHARE = 0.3
 
@@ -67,12 +73,9 @@ class Plan:
             check_whole_number("--keep", self.keep, 1)
         if self.test is not None:
             parse_share(str(self.test))
-        if self.random is not None:
-            check_choice("--random", self.random, ["weeks", "rows"])
-        if self.select is not None:
-            check_choice("--select", self.select, ["rough", "pearson"])
-        if self.scenarios is not None:
-            check_choice("--scenarios", self.scenarios, ["pearson"])
+        check_choice("--random", self.random, ["weeks", "rows"])
+        check_choice("--select", self.select, ["rough", "pearson"])
+        check_choice("--scenarios", self.scenarios, ["pearson"])
         check_seed(self.seed)
 
     @property
@@ -87,7 +90,7 @@ class Plan:
             return ROLLING_SHARE
         if self.repeats:
             return REPEATED_SHARE
-        return HELD_OUT_SHARE
+        return DEFAULT_SHARE
 
 
 def make_folds(table: Table, plan: Plan, saved: Sequence[Trained], fits_new_models: bool) -> list[Fold]:

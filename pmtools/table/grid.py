@@ -12,6 +12,7 @@ from pmtools.errors import DataError
 from pmtools.table.gate.filled import is_aside, with_filled_back
 from pmtools.table.schema import FACTS, RUN_ETL, conform, is_guidance, refuse_misspelled, require
 from pmtools.table.time.gaps import StationRows, in_time_order, microseconds, with_every_step
+from pmtools.table.time.periods import are_midnights
 from pmtools.table.time.steps import DAY, HOUR, MICROSECOND, MINUTE, format_steps
 
 # A column that is False on the rows that only fill a gap, or only give a batch its context.
@@ -187,7 +188,7 @@ def step_of(times: pl.Series, expected: timedelta | None = None) -> timedelta:
     """The longest step that all times lie on. `expected` decides where there are too few times to tell."""
     distinct = times.unique().sort()
     intervals = np.diff(microseconds(distinct))
-    all_midnights = bool((distinct.dt.truncate("1d") == distinct).all())
+    all_midnights = are_midnights(distinct)
     if len(intervals) == 0:
         if expected:
             return expected

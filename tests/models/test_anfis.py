@@ -88,7 +88,9 @@ def test_hybrid_learning_follows_fuzzyr_and_reaches_jangs_error():
     first_ten = epochs[:10]
     premises = [in_fuzzyrs_order(epoch.system.premises.sets) for epoch in first_ten]
     assert_allclose(premises, expected["premise_by_epoch"], atol=1e-6)
-    assert_allclose([epoch.training_rmse for epoch in first_ten], expected["train_rmse"], atol=1e-8)
+    assert_allclose(
+        [rmse(epoch.system.infer(x[:500]), y[:500]) for epoch in first_ten], expected["train_rmse"], atol=1e-8
+    )
     assert_allclose([check_rmse(epoch) for epoch in first_ten], expected["check_rmse"], atol=1e-8)
     first = epochs[0].system.consequents
     assert_allclose(np.column_stack([first.constants, first.coefficients]), expected["consequent_epoch1"], atol=1e-5)

@@ -20,7 +20,8 @@ from pmtools.progress import track
 
 def from_openaq(job: Job, stations: list[Station]) -> None:
     # Only the outermost loop gets a bar, and a lone station's requests make the better one.
-    for station in track(stations, openaq.SERVICE.name, len(stations)) if len(stations) > 1 else stations:
+    tracked = track(stations, openaq.SERVICE.name, len(stations)) if len(stations) > 1 else stations
+    for station in tracked:
         with job.download.attempt(station.label):
             _from_location(job, station)
 

@@ -32,7 +32,7 @@ from pmtools.forecasting.prediction.one_target import issue_once
 from pmtools.forecasting.prediction.windows import Window, time_after, time_before
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
-from pmtools.scoring.published import UNTRUSTED
+from pmtools.scoring.published import IS_UNTRUSTED
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.grid import NO_STATION, Table
 from pmtools.table.guidance import Guidance
@@ -137,8 +137,7 @@ def _highest_forecast(
     else:
         level = pl.col("forecast")
     candidates = forecasts.filter(pl.col("horizon").is_in(list(horizons)))
-    is_trusted = ~pl.col("status").is_in(UNTRUSTED)
-    return candidates.sort(is_trusted, level, descending=True, maintain_order=True).row(0, named=True)
+    return candidates.sort(~IS_UNTRUSTED, level, descending=True, maintain_order=True).row(0, named=True)
 
 
 def _usual_values(table: Table, name: str, issued: datetime) -> np.ndarray:

@@ -10,12 +10,10 @@ from pmtools.forecasting.places.learning import Estimator
 from pmtools.forecasting.places.prediction import Places, too_little_history
 from pmtools.forecasting.places.station_forecasts import StationForecasts
 from pmtools.progress import log
-from pmtools.scoring.published import UNTRUSTED
+from pmtools.scoring.published import IS_UNTRUSTED
 from pmtools.table.guidance import Guidance
 from pmtools.table.schema import FACTS
 from pmtools.table.stations.credits import joined_credits
-
-_IS_TRUSTED = ~pl.col("status").is_in(UNTRUSTED)
 
 
 def issue_at_places(
@@ -23,7 +21,7 @@ def issue_at_places(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The places' forecasts from the stations' finished ones, and the places' records for an alert."""
     sites = places.table.sites
-    trusted = of_stations.filter(_IS_TRUSTED)
+    trusted = of_stations.filter(~IS_UNTRUSTED)
     newest: datetime = (of_stations if trusted.is_empty() else trusted).select(pl.col("issued").max()).item()
     estimator = places.learn(newest, guidance)
     if estimator is None:
@@ -31,7 +29,7 @@ def issue_at_places(
 
     of_stations = of_stations.join(records.select("station", "lacks_zone"), on="station")
     numbers = np.arange(sites.places.height)
-    frames, left = _from_nearest(places, estimator, of_stations.filter(_IS_TRUSTED), numbers)
+    frames, left = _from_nearest(places, estimator, of_stations.filter(~IS_UNTRUSTED), numbers)
     # As at a station, a forecast from old or suspect data is written, and says so.
     of_untrusted, left = _from_nearest(places, estimator, of_stations, left)
     frames += of_untrusted
@@ -90,11 +88,10 @@ def _aligned(places: Places, of_stations: pl.DataFrame, issued: np.ndarray) -> S
 
 def _with_facts(rows: pl.DataFrame, places: pl.DataFrame, leads: pl.DataFrame, stations: pl.DataFrame) -> pl.DataFrame:
     """`places` and `leads`, their nearest stations' forecasts, match row by row."""
-    is_untrusted = pl.col("status").is_in(UNTRUSTED)
     inherited = leads.select(
         *(name for name in ("age_hours", "lacks_zone", "utc_offset") if name in leads.columns),
-        bad_status=pl.when(is_untrusted).then("status"),
-        bad_reason=pl.when(is_untrusted).then(
+        bad_status=pl.when(IS_UNTRUSTED).then("status"),
+        bad_reason=pl.when(IS_UNTRUSTED).then(
             pl.format("no station nearby can be trusted; at {}, {}", "station", "reason")
         ),
     )

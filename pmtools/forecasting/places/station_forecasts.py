@@ -14,7 +14,7 @@ from pmtools.forecasting.prediction.screening import screened
 from pmtools.forecasting.prediction.windows import Window, time_after, time_screened
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
-from pmtools.scoring.published import UNTRUSTED
+from pmtools.scoring.published import IS_UNTRUSTED
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.guidance import Guidance
 from pmtools.table.source import Source
@@ -65,5 +65,5 @@ def forecast_stations(
     checked, _ = screened(trained, window, Neighbours(table.frame.lazy()))
     for run in run_model(trained, checked, guidance):
         forecasts = lay_out(trained, trained.task, Wanted(), run)
-        found.put(trained, forecasts.filter(~pl.col("status").is_in(UNTRUSTED)), stations)
+        found.put(trained, forecasts.filter(~IS_UNTRUSTED), stations)
     return found

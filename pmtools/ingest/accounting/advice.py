@@ -10,6 +10,7 @@ from pmtools.ingest.providers.description import ORDINARY, Provider
 from pmtools.ingest.recognise.variables import may_name_a_level, names_an_index, pollutant_within, variable_named
 from pmtools.ingest.spelling import fold, tidy
 from pmtools.table.schema import PARTICLES, is_guidance
+from pmtools.table.time.periods import are_midnights
 
 # A column tells repeated rows apart if it leaves at most this share of the repeats.
 _MAX_SHARE_LEFT = 0.1
@@ -82,7 +83,7 @@ def on_repeats(keys: pl.DataFrame, others: Sequence[pl.Series], has_stations: bo
         return f"{found}: {as_pollutants}"
 
     hours = cells.cast(pl.Float64, strict=False)
-    are_dates = (keys["time"].dt.truncate("1d") == keys["time"]).all()
+    are_dates = are_midnights(keys["time"])
     if are_dates and len(hours) == 24 and hours.is_between(0, 24).fill_null(False).all():
         return f"{found}: if those are hours, add {rename_flag(column.name, 'hour')}"
     what, role = ("instruments side by side", "monitor") if has_stations else ("stations", "station")

@@ -13,6 +13,7 @@ from pmtools.ingest.options import Options
 from pmtools.ingest.parse.readings import Resolution
 from pmtools.table.files.read import reading
 from pmtools.table.grid import ENOUGH_INTERVALS, infer_step
+from pmtools.table.time.periods import are_midnights
 from pmtools.table.time.steps import DAY, HOUR, format_steps
 
 # So many equal intervals, and no other, are a step and not gaps.
@@ -32,7 +33,7 @@ def common_step(
     with reading(str(archive.path), "it is not an archive"):
         step = _apparent_step(stored_times, feed_step)
     # A few midnights are noted as hours when they come first, though they may be days.
-    has_only_midnights = (stored_times.dt.truncate(DAY) == stored_times).all()
+    has_only_midnights = are_midnights(stored_times)
     if notes.step and (notes.step >= DAY or not has_only_midnights):
         step = notes.step
 

@@ -18,7 +18,6 @@ class Epoch:
     # From 1.
     number: int
     system: SugenoSystem
-    training_rmse: float
 
 
 def hybrid_learning(
@@ -33,7 +32,7 @@ def hybrid_learning(
         outputs = (strengths * conclusions).sum(axis=1, keepdims=True)
         residuals = outputs - y[:, None]
         rmse = float(np.sqrt(np.mean(residuals**2)))
-        yield Epoch(number, SugenoSystem(premises, consequents), rmse)
+        yield Epoch(number, SugenoSystem(premises, consequents))
         if number == epochs:
             return
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pmtools.errors import CheckTripped, DataError, UsageError, at_stations, listing
+from pmtools.errors import CheckTripped, DataError, UsageError, at_stations
 from pmtools.flags import as_list
 from pmtools.progress import log
 from pmtools.report.bulletin.contents import Bulletin, Message
@@ -21,7 +21,7 @@ from pmtools.report.bulletin.site.folder import check_site_folder, earlier_messa
 from pmtools.report.bulletin.text import as_text
 from pmtools.report.maps.outline import read_outline
 from pmtools.standards.index import load_standard
-from pmtools.standards.scales import standard_names
+from pmtools.standards.scales import no_standard_chosen
 from pmtools.table.inputs import AnyTable, as_source
 
 
@@ -60,7 +60,7 @@ def bulletin(
 ) -> Issued:
     """Rate the newest forecasts by day, and with `output` publish them as a site. The keywords are the flags."""
     if not standard:
-        raise UsageError(f"choose a --standard: {listing(standard_names(), 20)}, or your own FILE.toml")
+        raise no_standard_chosen()
     if output is None and (outline or url):
         raise UsageError("--outline and --url are for a site; add -o FOLDER")
     chosen = load_standard(str(standard))

@@ -1,7 +1,6 @@
 """A language's words, from one of our files or a user's own."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -10,6 +9,7 @@ from string import Template
 from typing import Any
 
 from pmtools.errors import DataError, UsageError, listing, suggestion
+from pmtools.table.files.toml import is_toml_name, read_toml
 
 _FOLDER = Path(__file__).with_name("languages")
 # In these tables the keys are the user's to choose.
@@ -61,9 +61,9 @@ def load_languages(names: Sequence[str]) -> list[Language]:
 
 def _load(name: str) -> Language:
     english = _built_in("en")
-    if not name.lower().endswith(".toml"):
+    if not is_toml_name(name):
         return Language(english | _built_in(name))
-    own = _read(Path(name))
+    own = _flat(read_toml(Path(name)))
     base = english | _built_in(str(own.pop("based_on", "en")))
     for key, value in own.items():
         if fault := _fault(key, value, english):
@@ -75,14 +75,7 @@ def _built_in(name: str) -> dict[str, Any]:
     names = sorted(path.stem for path in _FOLDER.glob("*.toml"))
     if name.lower() not in names:
         raise UsageError(f"unknown language '{name}'; choose from {listing(names)}, or give your own FILE.toml")
-    return _read(_FOLDER / f"{name.lower()}.toml")
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        return _flat(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise DataError(f"{path} is not TOML in UTF-8: {error}") from None
+    return _flat(read_toml(_FOLDER / f"{name.lower()}.toml"))
 
 
 def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -175,7 +175,8 @@ class Phrases:
         """The cleanest and the worst hours of the next day, each as a heading and a text. Level air has neither."""
         times = [time for time in hours.time if time < hours.time[0] + DAY]
         # A model may have horizons with gaps between them.
-        run = RUN_HOURS if times[-1] - times[0] == (len(times) - 1) * HOUR and len(times) >= 2 * RUN_HOURS else 1
+        has_every_hour = times[-1] - times[0] == (len(times) - 1) * HOUR
+        run = RUN_HOURS if has_every_hour and len(times) >= 2 * RUN_HOURS else 1
         means = np.convolve(hours.forecast[: len(times)], np.ones(run) / run, mode="valid")
         if np.ptp(means) < 0.1:
             return []

@@ -20,7 +20,9 @@ def as_text(phrases: Phrases, is_replay: bool = False) -> str:
     counted = {name for area in bulletin.areas for name in area.stations}
     for place in bulletin.stations:
         if place.station not in counted:
-            rows = [row for day in place.days for row in _day_rows(phrases, day, None, phrases.chance(day), False)]
+            rows = []
+            for day in place.days:
+                rows += _day_rows(phrases, day, level=None, risk=phrases.chance(day), is_named=False)
             lines += ["", phrases.station(place.station), *_aligned(rows)]
     lines += ["", phrases.say("page.standard", standard=phrases.standard()), phrases.pollutants()]
     if bulletin.credits:

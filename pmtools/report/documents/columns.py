@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from pmtools.report.documents.headings import Heading, Subject, family, heading
-from pmtools.report.labels import axis_title, quantity, unit
+from pmtools.report.labels import SMALLEST_P_VALUE, axis_title, quantity, unit
 from pmtools.scoring.rows.choosing import quantity_of
 from pmtools.table.files.cells import cell
+from pmtools.table.time.periods import are_midnights
 
 SIGNIFICANT_DIGITS = 3
 # Only a column of very small numbers gets more.
@@ -18,7 +19,6 @@ USUAL_MAX_DECIMALS = 3
 # Numbers that would need more decimals than this, or that are larger than that, are given with an exponent.
 MAX_DECIMALS = 6
 LARGEST_PLAIN = 1e12
-SMALLEST_P_VALUE = 0.001
 _P_VALUES = ("p", "p_value", "p_holm")
 _FIXED_DECIMALS = {"lat": 4, "lon": 4}
 _CHANCE_DECIMALS = 3
@@ -95,7 +95,9 @@ def _decimals(name: str, values: pl.Series) -> int | None:
         if _decimals_for(large) > MAX_DECIMALS or large > LARGEST_PLAIN:
             return None
         # Errors of 101.7 and 102.3 are not the same.
-        wanted = min(max(wanted, 1 if small < 1000 else 0), max(USUAL_MAX_DECIMALS, _decimals_for(large) - 1))
+        fewest = 1 if small < 1000 else 0
+        most = max(USUAL_MAX_DECIMALS, _decimals_for(large) - 1)
+        wanted = min(max(wanted, fewest), most)
     return next((fewer for fewer in range(wanted) if (sizes.round(fewer) == sizes).all()), wanted)
 
 
@@ -116,7 +118,8 @@ def _number(value: float | None, name: str, decimals: int | None) -> str:
 
 def _texts(values: pl.Series, has_units: bool) -> list[str]:
     if values.dtype == pl.Boolean:
-        return ["" if value is None else "yes" if value else "no" for value in values]
+        words = {True: "yes", False: "no", None: ""}
+        return [words[value] for value in values]
     if values.dtype == pl.Datetime:
         values = values.dt.to_string(_time_format(values))
     texts = [cell(value) for value in values]
@@ -130,7 +133,7 @@ def _texts(values: pl.Series, has_units: bool) -> list[str]:
 
 def _time_format(times: pl.Series) -> str:
     """As short as loses nothing."""
-    if (times.dt.truncate("1d") == times).all():
+    if are_midnights(times):
         return "%Y-%m-%d"
     if (times.dt.truncate("1m") == times).all():
         return "%Y-%m-%d %H:%M"

@@ -15,6 +15,7 @@ from pmtools.standards.averaging import is_single_hour
 from pmtools.standards.classing import breakpoints_for, has_classes
 from pmtools.standards.index import load_standard
 from pmtools.standards.scales import spell_number, standards
+from pmtools.table.files.toml import is_toml_name
 from pmtools.table.time.steps import DAY, HOUR
 
 # What --scale takes to leave the classes out.
@@ -52,7 +53,7 @@ class Bands:
     def of(cls, scale: str, column: str, step: timedelta = HOUR) -> "Bands":
         """The classes of a standard, a TOML file or limits such as '37,50', for this column at this time step."""
         standard = load_standard(scale)
-        is_plain_limits = standard.name not in standards() and not _is_file_name(scale)
+        is_plain_limits = standard.name not in standards() and not is_toml_name(scale)
         # Plain limits are the same whatever they are applied to, so any pollutant's will do.
         pollutant = "pm25" if is_plain_limits else parse(column).source
         if pollutant not in standard.pollutants:
@@ -136,13 +137,9 @@ def _standard_from_aqi(table: pl.DataFrame) -> str | None:
     if len(names) > 1:
         raise UsageError(f"the table was rated by {listing(names)}; choose one with --scale")
     name = names[0]
-    if _is_file_name(name) and not Path(name).is_file():
+    if is_toml_name(name) and not Path(name).is_file():
         raise UsageError(f"the table was rated by {name}, which is not here; name it with --scale")
     return name
-
-
-def _is_file_name(scale: str) -> bool:
-    return scale.lower().endswith(".toml")
 
 
 def class_spans(limits: Sequence[float]) -> list[str]:

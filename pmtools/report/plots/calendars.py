@@ -25,6 +25,7 @@ from pmtools.report.plots.drawing.style import BLACK, small_font_size, styled
 from pmtools.report.plots.selection import select_one_column
 from pmtools.report.plots.stations import station_names
 from pmtools.table.grid import NO_STATION, Table
+from pmtools.table.measurements.resampling import COVERAGE
 from pmtools.table.time.steps import DAY
 
 DAYS_IN_WEEK = 7
@@ -62,7 +63,7 @@ def calendar(observations: pl.DataFrame, columns: Sequence[str] = (), scale: str
     days = _network_daily_means(table, name)
     bands = observation_bands(observations, name, scale, DAY)
     if days.is_empty():
-        raise DataError(f"no day has 75% of its values of {name}; give more data")
+        raise DataError(f"no day has {COVERAGE:.0%} of its values of {name}; give more data")
 
     colours = CellColours.of(days["value"].to_numpy(), bands)
     levels = dict(zip(days["day"], colours.levels(days["value"].to_numpy()), strict=True))

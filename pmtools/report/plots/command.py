@@ -29,8 +29,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # The options that only some kinds take. A kind takes those that its function has as parameters.
-OWN_OPTIONS = ["columns", "horizon", "issued", "observations", "scale", "metrics", "by", "split", "k", "linkage"]
-OWN_OPTIONS += ["surface", "outline", "calm", "months"]
+OWN_OPTIONS = (
+    *("columns", "horizon", "issued", "observations", "scale", "metrics", "by", "split"),
+    *("k", "linkage", "surface", "outline", "calm", "months"),
+)
 TERMINAL_KINDS: dict[str, Callable[..., Timeline]] = {"forecast": forecast_timeline, "series": series_timeline}
 
 Result = TypeVar("Result")
@@ -154,9 +156,7 @@ def _flag(option: str) -> str:
 
 
 def _check_values(options: PlotOptions) -> None:
-    if options.split is not None:
-        check_choice("--split", options.split, get_args(Split))
-    if options.linkage is not None:
-        check_choice("--linkage", options.linkage, LINKAGES)
+    check_choice("--split", options.split, get_args(Split))
+    check_choice("--linkage", options.linkage, LINKAGES)
     if options.k is not None:
         check_whole_number("-k", options.k, low=1)

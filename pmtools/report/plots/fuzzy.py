@@ -2,6 +2,7 @@
 
 import math
 from calendar import month_abbr
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,7 @@ from pmtools.features.fuzzy.memberships import fuzzifiable_features, labelled_ro
 from pmtools.features.names import CORNER_COUNTS, Recipe, parse
 from pmtools.features.request import Request, parse_months, resolve
 from pmtools.features.training_rows import training_rows
+from pmtools.report.analyses.intervals import MONTHS
 from pmtools.report.labels import axis_title, quantity
 from pmtools.report.plots.bands import Bands
 from pmtools.report.plots.drawing.bins import bin_edges
@@ -116,24 +118,27 @@ def classes(
 
 def _season(months: str | None) -> str:
     """For a title, such as ', Feb to May'."""
-    if not months:
+    numbers = sorted(set(parse_months(months))) if months else []
+    if len(numbers) == MONTHS:
         return ""
-    numbers = set(parse_months(months))
     # A run of months may pass through the new year.
-    firsts = [month for month in numbers if (month - 2) % 12 + 1 not in numbers]
-    lasts = [month for month in numbers if month % 12 + 1 not in numbers]
+    month_after = {month: month % MONTHS + 1 for month in numbers}
+    firsts = [month for month in numbers if month not in month_after.values()]
+    lasts = [month for month in numbers if month_after[month] not in numbers]
     if len(firsts) == 1 and len(numbers) > 1:
         return f", {month_abbr[firsts[0]]} to {month_abbr[lasts[0]]}"
-    return "".join(f", {month_abbr[month]}" for month in sorted(numbers)) if firsts else ""
+    return "".join(f", {month_abbr[month]}" for month in numbers)
 
 
 def _set_names(sets: list[Recipe]) -> list[str]:
     """Low, medium and high, as in the columns' names. Those of one kind are numbered."""
     kinds = [recipe.steps[-1].kind for recipe in sets]
-    return [
-        kind if kinds.count(kind) == 1 else f"{kind} {kinds[: position + 1].count(kind)}"
-        for position, kind in enumerate(kinds)
-    ]
+    seen: Counter[str] = Counter()
+    names = []
+    for kind in kinds:
+        seen[kind] += 1
+        names.append(kind if kinds.count(kind) == 1 else f"{kind} {seen[kind]}")
+    return names
 
 
 def _is_fuzzy_set(recipe: Recipe) -> bool:

@@ -67,8 +67,9 @@ def _draw_coverage(axes: Axes, table: Table, name: str, names: dict[str, str]) -
     # (stations, cells): how many values each holds.
     counts = np.zeros((len(stations), len(cell_edges) - 1))
     np.add.at(counts, (table.station_index, step_of_row // steps_per_cell), np.isfinite(table.values(name)))
-    counts = counts[[stations.index(station) for station in in_order(stations)]]
+    row_of_station = {station: row for row, station in enumerate(stations)}
     stations = in_order(stations)
+    counts = counts[[row_of_station[station] for station in stations]]
 
     time_edges = start + cell_edges * step
     row_edges = np.arange(len(stations) + 1) - 0.5

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from pmtools.scoring.published import PROBABILITY_DECIMALS, UNTRUSTED
+from pmtools.scoring.published import IS_UNTRUSTED, PROBABILITY_DECIMALS
 from pmtools.standards.scales import FLOAT_NOISE, spell_number
 
 
@@ -50,4 +50,4 @@ class WarningRule:
         is_reached = self.is_above(self.level) if self.probability is None else self.level >= self.probability
         if "status" not in columns:
             return is_reached
-        return is_reached & ~pl.col("status").is_in(UNTRUSTED).fill_null(False)
+        return is_reached & ~IS_UNTRUSTED

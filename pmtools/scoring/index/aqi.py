@@ -19,7 +19,7 @@ from pmtools.standards.definitions import Averaging
 from pmtools.standards.index import Standard, load_standard
 from pmtools.standards.latest import Latest, near_now
 from pmtools.standards.rating import rate_observations
-from pmtools.standards.scales import standard_names
+from pmtools.standards.scales import no_standard_chosen
 from pmtools.table.inputs import AnyTable, as_source, in_memory
 from pmtools.table.measurements.peaks import WHOLE_DAY
 from pmtools.table.schema import PARTICLES
@@ -92,7 +92,7 @@ def _standard_of(targets: list[Target]) -> Standard | None:
 def _settle_standard(standard: Standard | None, averaging: Averaging | None, has_daily_means: bool) -> Standard:
     """The standard, which by now there must be, with the averaging that was asked for."""
     if standard is None:
-        raise UsageError(f"choose a --standard: {listing(standard_names(), 20)}, or your own FILE.toml")
+        raise no_standard_chosen()
     if averaging is None or averaging == standard.averaging:
         return standard
     if averaging == "day" and not has_daily_means:

@@ -11,7 +11,15 @@ from pmtools.errors import UsageError, at_stations
 from pmtools.progress import log
 from pmtools.scoring.index.forecast_means import hourly_means
 from pmtools.scoring.index.rateable import require_rateable
-from pmtools.scoring.published import ISSUED, TIME, UNTRUSTED, Target, is_forecast_of, observations_for, station_batches
+from pmtools.scoring.published import (
+    IS_UNTRUSTED,
+    ISSUED,
+    TIME,
+    Target,
+    is_forecast_of,
+    observations_for,
+    station_batches,
+)
 from pmtools.standards.averaging import is_single_hour
 from pmtools.standards.index import Standard
 from pmtools.standards.rating import class_columns, rate, standard_column, without_lone_gases
@@ -23,8 +31,6 @@ from pmtools.table.measurements.resampling import AQI_COLUMNS
 from pmtools.table.schema import PARTICLES, as_numbers
 from pmtools.table.source import Source
 from pmtools.table.time.steps import DAY, HOUR
-
-_IS_TRUSTED = ~pl.col("status").is_in(UNTRUSTED).fill_null(False)
 
 
 def rate_forecasts(
@@ -73,7 +79,7 @@ def _without_suspect_classes(batch: pl.DataFrame, targets: list[Target]) -> pl.D
     """A forecast from a reading that cannot be believed, or that is old, gets no official class."""
     if "status" not in batch.columns:
         return batch
-    is_trusted = _IS_TRUSTED
+    is_trusted = ~IS_UNTRUSTED
     if len(targets) > 1:
         # Each row shows the worst of the pollutants, which is not known without the particles. A gas is only left out.
         is_gas = pl.col("target").is_in([target.name for target in targets if target.measured not in PARTICLES])
@@ -142,7 +148,7 @@ def _means(standard: Standard, batch: pl.DataFrame, targets: list[Target], obser
 
     if "status" in batch.columns:
         # An old or suspect forecast of a gas must not reach the other targets' rows.
-        own_means = own_means.select(pl.when(batch.select(_IS_TRUSTED).to_series()).then(pl.all()))
+        own_means = own_means.select(pl.when(batch.select(~IS_UNTRUSTED).to_series()).then(pl.all()))
     keys = [batch[key] for key in ("station", "issued", "time") if key in batch.columns]
     if "model" in batch.columns and batch.select("target", "model").n_unique() > len(targets):
         # Several models forecast the same target, so a row takes other pollutants only from a model of its own name.

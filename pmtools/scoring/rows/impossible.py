@@ -6,7 +6,7 @@ import polars as pl
 
 from pmtools.features.names import parse
 from pmtools.progress import log
-from pmtools.scoring.published import Frame
+from pmtools.table.grid import Frame
 from pmtools.table.measurements.validity import LIMITS, sentinels
 
 # The columns that hold measurements, or means of them.

@@ -1,8 +1,8 @@
 """What a finished comparison gives: the leaderboard, a verdict, the test forecasts and the winning model."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import mode
 from typing import Any
 
 import polars as pl
@@ -164,5 +164,4 @@ def _commonest(texts: list[str]) -> str | None:
     """The first of those that occur most often, or None if that is empty."""
     if not texts:
         return None
-    counts = Counter(texts)
-    return max(counts, key=lambda text: counts[text]) or None
+    return mode(texts) or None

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from pmtools.errors import DataError, UsageError, listing, suggestion
-from pmtools.scoring.evaluation import SIGNIFICANT_DIGITS
+from pmtools.scoring.evaluation import ROUNDED_SCORES, SIGNIFICANT_DIGITS
 from pmtools.studies.measure import Measure
 from pmtools.studies.ranking.bootstrap import sum_by_block
 from pmtools.studies.ranking.columns import score_expressions, score_names
@@ -99,7 +99,7 @@ def rank_entries(folds: Sequence[FoldScores], contest: Contest) -> pl.DataFrame:
     if contest.baseline:
         board = board.with_columns(baseline=pl.lit(contest.baseline))
     # Adding zero turns -0.0 into 0.0.
-    return board.with_columns(pl.col(pl.Float64).round_sig_figs(SIGNIFICANT_DIGITS) + 0.0)
+    return board.with_columns(ROUNDED_SCORES)
 
 
 def score_fold(tests: Labelled, validations: Labelled | None, contest: Contest) -> FoldScores:

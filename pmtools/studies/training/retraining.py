@@ -14,6 +14,7 @@ from pmtools.forecasting.targets.bundle import by_target
 from pmtools.forecasting.trained import Trained
 from pmtools.forecasting.wanted import Wanted
 from pmtools.progress import log
+from pmtools.studies.measure import Measure
 from pmtools.table.gate.neighbours import Neighbours
 from pmtools.table.gate.suspect import Suspects, find_suspect, lookback
 from pmtools.table.grid import with_station
@@ -141,16 +142,11 @@ def _losses(
     trained: Trained, source: Source, scale: str | None, suspects: Suspects, guidance: AnyTable | None
 ) -> pl.DataFrame:
     """For each test forecast, its squared error and its baseline's. With a scale, 1 for a wrong class and else 0."""
-    if scale:
-        loss = (pl.col("class") != pl.col("observed_class")).cast(pl.Float64)
-        baseline_loss = (pl.col("baseline_class") != pl.col("observed_class")).cast(pl.Float64)
-    else:
-        loss = (pl.col("forecast") - pl.col("observed")) ** 2
-        baseline_loss = (pl.col("baseline") - pl.col("observed")) ** 2
+    measure = Measure.ACCURACY if scale else Measure.RMSE
     parts = []
     for batch in forecast(trained, source, Wanted(scale=scale), guidance if trained.needs.guidance else None).batches:
-        batch = with_station(batch)
-        parts.append(batch.select(*_KEYS, loss=loss, baseline_loss=baseline_loss).drop_nulls())
+        losses = with_station(batch).select(*_KEYS, loss=measure.row_loss, baseline_loss=measure.baseline_row_loss)
+        parts.append(losses.drop_nulls())
     return pl.concat(parts).join(suspects.readings, on=["station", "time"], how="anti")
 
 

@@ -75,6 +75,10 @@ def _read_one(path: Path) -> Source:
         return _read_csv(files[0])
 
 
+def is_zip(path: Path) -> bool:
+    return _starts_with(path, _ZIP_SIGNATURE)
+
+
 def _starts_with(path: Path, signature: bytes) -> bool:
     with path.open("rb") as file:
         return file.read(len(signature)) == signature
@@ -117,7 +121,7 @@ def read_scan(scan: pl.LazyFrame) -> Source:
 
 
 def _read_csv(path: Path) -> Source:
-    if _starts_with(path, _ZIP_SIGNATURE):
+    if is_zip(path):
         raise DataError(f"this is a model, a workbook or an archive, not a table; if it holds data, {RUN_ETL}")
     as_text = pl.scan_csv(path, infer_schema=False, glob=False)
     names = as_text.collect_schema().names()

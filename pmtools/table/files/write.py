@@ -51,7 +51,12 @@ def _write_csv(batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
 def check_writable(path: Path | None) -> None:
     if path and path.is_dir():
         raise DataError(f"cannot write {path}: it is a folder; name a file")
-    if path and not path.resolve().parent.is_dir():
+    if path:
+        require_parent_folder(path)
+
+
+def require_parent_folder(path: Path) -> None:
+    if not path.resolve().parent.is_dir():
         raise DataError(f"cannot write {path}: folder {path.parent} does not exist; create it first")
 
 

@@ -1,4 +1,4 @@
-"""The parts of the calendar that `--by` takes, so that each word means the same in every command."""
+"""Calendar periods: whole days, and the parts that `--by` takes, which mean the same in every command."""
 
 import polars as pl
 
@@ -14,3 +14,8 @@ PERIODS = {
     "weekday": pl.col("time").dt.weekday(),
     "hour": pl.col("time").dt.hour(),
 }
+
+
+def are_midnights(times: pl.Series) -> bool:
+    """Such times stand for whole days."""
+    return (times.dt.truncate("1d") == times).all()

@@ -17,14 +17,12 @@ DURATION = r"\d{1,6}(?:min|h|d)"
 LONGEST_RANGE = 10_000
 
 
-def parse_duration(text: str, step: timedelta | None = None) -> timedelta:
-    """Read '3h', '1d' or '15min'. Given a step, a bare number counts steps."""
-    match = re.fullmatch(r"(?P<count>\d{1,6}) ?(?P<unit>min|h|d)?", text.strip().lower())
-    if match and match["unit"]:
-        return int(match["count"]) * UNITS[match["unit"]]
-    if match and step:
-        return int(match["count"]) * step
-    raise UsageError(f"'{text}' is not a duration; write it like 15min, 3h or 1d")
+def parse_duration(text: str) -> timedelta:
+    """Read '3h', '1d' or '15min'."""
+    match = re.fullmatch(r"(?P<count>\d{1,6}) ?(?P<unit>min|h|d)", text.strip().lower())
+    if not match:
+        raise UsageError(f"'{text}' is not a duration; write it like 15min, 3h or 1d")
+    return int(match["count"]) * UNITS[match["unit"]]
 
 
 def format_steps(count: int, step: timedelta) -> str:

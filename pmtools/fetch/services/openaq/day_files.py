@@ -33,8 +33,10 @@ _COLUMNS = ["sensors_id", "location", "datetime", "lat", "lon", "parameter", "un
 def days_on_offer(client: Client, station: Station, days: list[date]) -> list[date]:
     if len(days) <= _DAYS_WORTH_A_LISTING:
         return days
+    keys: set[str] = set()
     try:
-        keys = {key for year in sorted({day.year for day in days}) for key in _keys_of_year(client, station, year)}
+        for year in sorted({day.year for day in days}):
+            keys.update(_keys_of_year(client, station, year))
     except RequestFailed as error:
         log.debug(f"{error}; asking for each day instead")
         return days

@@ -20,7 +20,7 @@ from pmtools.ingest.options import Options
 from pmtools.table.files.folder import HIDDEN, MONTH_FORMAT, is_archive_folder, month_column, month_files
 from pmtools.table.files.outline import MONTH
 from pmtools.table.files.read import spill
-from pmtools.table.files.write import copy_access
+from pmtools.table.files.write import copy_access, require_parent_folder
 
 # Between these two names lies every month.
 _ALL_MONTHS = ("0000", "9999-12")
@@ -111,8 +111,7 @@ def _make(path: Path) -> None:
         return
     if path.exists() and not path.is_dir():
         raise DataError(f"{path} is a file; to update it, drop the slash after its name")
-    if not path.resolve().parent.is_dir():
-        raise DataError(f"cannot write {path}: folder {path.parent} does not exist; create it first")
+    require_parent_folder(path)
     path.mkdir(exist_ok=True)
     # A copy of an archive may have lost the hidden folder, and still has only months.
     members = [member for member in sorted(path.iterdir()) if not member.name.startswith(".")]

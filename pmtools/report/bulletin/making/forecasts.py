@@ -11,8 +11,8 @@ from pmtools.ingest.zones import as_duration
 from pmtools.progress import log
 from pmtools.scoring.index.rateable import why_not_rateable
 from pmtools.scoring.published import (
+    IS_UNTRUSTED,
     ISSUED,
-    UNTRUSTED,
     Target,
     is_forecast_of,
     station_batches,
@@ -123,11 +123,10 @@ def _refuse_rivals(rows: pl.DataFrame) -> None:
 
 def _with_trust(rows: pl.DataFrame) -> pl.DataFrame:
     """A pollutant's newest issue speaks for its monitor, so it also discredits an older file's forecasts."""
-    is_untrusted = pl.col("status").is_in(UNTRUSTED).fill_null(False)
     is_newest = pl.col("known_at") == pl.col("known_at").max()
-    monitor_failed = (is_untrusted & is_newest).any().over("station", "pollutant")
+    monitor_failed = (IS_UNTRUSTED & is_newest).any().over("station", "pollutant")
     has_value = pl.col("forecast").is_finite().fill_null(False)
-    rows = rows.with_columns(is_trusted=has_value & ~is_untrusted & ~monitor_failed)
+    rows = rows.with_columns(is_trusted=has_value & ~IS_UNTRUSTED & ~monitor_failed)
     return rows.unique(["station", "target", "time"], keep="last", maintain_order=True)
 
 

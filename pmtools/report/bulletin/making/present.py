@@ -42,7 +42,12 @@ def measured_now(standard: Standard, observations: Source, forecasts: Forecasts,
     if "station" not in rated.columns or names[0] == NO_STATION:
         rated = rated.with_columns(station=pl.lit(names[0]))
     rated = rated.join(forecasts.rows.filter(status=SUSPECT), on="station", how="anti")
-    period = "day" if step == DAY else "hour" if standard.averaging == "hour" else "recent"
+    if step == DAY:
+        period = "day"
+    elif standard.averaging == "hour":
+        period = "hour"
+    else:
+        period = "recent"
     return rated.select("station", until=pl.col("time") + step, period=pl.lit(period), **_RATING)
 
 

@@ -12,7 +12,7 @@ from pmtools.errors import DataError, UsageError, first_line
 from pmtools.ingest.archive.file import holding
 from pmtools.progress import log
 from pmtools.report.bulletin.contents import Bulletin, Message
-from pmtools.table.files.write import open_output
+from pmtools.table.files.write import open_output, require_parent_folder
 from pmtools.table.time.steps import HOUR
 
 DATA = "bulletin.json"
@@ -33,8 +33,7 @@ class _Remembered(msgspec.Struct):
 def check_site_folder(folder: Path) -> None:
     if folder.is_file() or (not folder.exists() and folder.suffix.lower() in (".html", ".json", ".txt", ".csv")):
         raise UsageError(f"a site is a folder, so write -o www/ and not {folder}; for the plain lines, leave out -o")
-    if not folder.resolve().parent.is_dir():
-        raise DataError(f"cannot write {folder}: folder {folder.parent} does not exist; create it first")
+    require_parent_folder(folder)
     # A site that was copied without its hidden folder is known by its data.
     if (folder / _OWN).is_dir() or _remembered(folder, quiet=True):
         return

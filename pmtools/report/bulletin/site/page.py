@@ -117,8 +117,9 @@ def _station_map(phrases: Phrases, borders: Sequence[Border]) -> StationMap | No
     names = [phrases.station(station.station) for station in stations]
     by_day = {}
     for day in bulletin.dates:
-        ranks = [severity(own) if (own := station.on(day)) else (0, 0, 0) for station in stations]
-        worst_first = sorted(range(len(stations)), key=ranks.__getitem__, reverse=True)
+        forecasts = [station.on(day) for station in stations]
+        severities = [severity(forecast) if forecast else (0, 0, 0) for forecast in forecasts]
+        worst_first = sorted(range(len(stations)), key=severities.__getitem__, reverse=True)
         by_day[day] = place_markers(view, places, names, worst_first)
     paths = [(_path(view.lines(border), border.is_closed), border.is_closed) for border in borders]
     return StationMap(view, [path for path in paths if path[0]], stations, by_day)

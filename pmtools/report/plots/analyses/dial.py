@@ -61,9 +61,11 @@ def draw_dial(axes: Axes, rings: dict[float, str], label_direction: float, inner
     axes.add_collection(LineCollection(lines, colors=_LINE_COLOUR, linewidths=0.5, zorder=3), autolim=False)
 
     backing = {"facecolor": "#ffffffcc", "linewidth": 0, "pad": 0.6}
-    outermost_first = list(rings.items())[::-1]
-    # Among several dials, more than two labels would hide the data.
-    for radius, label in outermost_first if len(axes.figure.axes) == 1 else outermost_first[:3:2]:
+    labelled = list(reversed(rings.items()))
+    if len(axes.figure.axes) > 1:
+        # Among several dials, more labels would hide the data. So only the outermost ring and the third have one.
+        labelled = labelled[:3:2]
+    for radius, label in labelled:
         x, y = points(label_direction, radius)
         style = {"fontsize": small_font_size(), "color": BLACK, "bbox": backing}
         axes.text(x, y, label, style, ha="center", va="center", in_layout=False, zorder=4)

@@ -21,7 +21,7 @@ from matplotlib.ticker import MaxNLocator
 from pmtools.errors import UsageError
 from pmtools.report.analyses.pairs import correlations, paired_readings
 from pmtools.report.colours import text_colour_on
-from pmtools.report.labels import quantity, unit
+from pmtools.report.labels import quantity, unit, with_minus
 from pmtools.report.plots.drawing.bins import bin_edges
 from pmtools.report.plots.drawing.layout import Size, blank_figure, set_title
 from pmtools.report.plots.drawing.style import GREY, LIGHT_GREY, styled
@@ -115,7 +115,7 @@ def _square(row: int, column: int, fill: str) -> Rectangle:
 def _draw_correlation(axes: Axes, row: int, column: int, pearson: float | None, spearman: float | None) -> None:
     fill = "white" if pearson is None else to_hex(colormaps["RdBu_r"](0.5 + 0.35 * pearson))
     axes.add_artist(_square(row, column, fill))
-    text = "none" if pearson is None else f"r {pearson:.2f}\nρ {spearman:.2f}".replace("-", "−")
+    text = "none" if pearson is None else with_minus(f"r {pearson:.2f}\nρ {spearman:.2f}")
     axes.text(column + 0.5, -row - 0.5, text, ha="center", va="center", color=text_colour_on(fill), in_layout=False)
 
 
@@ -137,7 +137,7 @@ def _label_cells(axis: Axis, names: list[str], binned: list[_Binned], starts: ra
             # A label at the far edge would run into the next cell's first.
             if -0.02 <= share <= 0.85 and not (is_vertical and position == 0):
                 places.append(start + PADDING + share * (1 - 2 * PADDING))
-                labels.append(f"{value:g}".replace("-", "−"))
+                labels.append(with_minus(f"{value:g}"))
     axis.set_ticks(places, labels)
     # The axis has no label of its own. With a place for one, matplotlib need not measure the ticks to find it.
     axis.set_label_coords(0, 0)

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from pmtools.report.analyses.intervals import MONTHS
 from pmtools.report.analyses.readings import Readings
 from pmtools.report.analyses.trend import Trend, find_trends
-from pmtools.report.labels import axis_title, quantity, unit
+from pmtools.report.labels import SMALLEST_P_VALUE, axis_title, quantity, unit, with_minus
 from pmtools.report.plots.analyses.groups import group_name
 from pmtools.report.plots.drawing.layout import Size, new_figure, set_labels
 from pmtools.report.plots.drawing.legends import LegendEntries, add_legend
@@ -23,7 +23,6 @@ from pmtools.report.plots.drawing.style import BLUE, VERMILION, styled
 LONE_PANEL = Size(5.4, 3.0)
 SMALL_PANEL = Size(3.4, 2.2)
 _BAND_OPACITY = 0.18
-_SMALLEST_P = 0.001
 
 
 @styled
@@ -92,7 +91,7 @@ def _panel_title(trend: Trend, readings: Readings) -> str:
     # As many decimals as give the interval's width two digits.
     width = line.high - line.low
     decimals = int(np.clip(1 - math.floor(math.log10(width / 2)), 0, 4)) if width > 0 else 2
-    slope, low, high = (f"{value:+.{decimals}f}".replace("-", "−") for value in (line.slope, line.low, line.high))
-    p = f"p < {_SMALLEST_P}" if line.p < _SMALLEST_P else f"p = {line.p:.3f}"
+    slope, low, high = (with_minus(f"{value:+.{decimals}f}") for value in (line.slope, line.low, line.high))
+    p = f"p < {SMALLEST_P_VALUE}" if line.p < SMALLEST_P_VALUE else f"p = {line.p:.3f}"
     heading = f"{group_name(trend.group.key, readings) or quantity(trend.name)} ({p})"
     return f"{heading}\n{slope} [{low}, {high}] {unit(trend.name)}".rstrip() + " a year"

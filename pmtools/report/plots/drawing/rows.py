@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
+from pmtools.report.labels import with_minus
 from pmtools.report.plots.drawing.legends import CHARACTER_WIDTH
 from pmtools.report.plots.drawing.printing import current_printing
 
@@ -58,7 +59,3 @@ def write_values(axes: Axes, rows: np.ndarray, values: np.ndarray) -> None:
             ha="right",
             va="center_baseline",
         )
-
-
-def with_minus(number: str) -> str:
-    return number.replace("-", "\N{MINUS SIGN}")

@@ -17,6 +17,7 @@ from pmtools.standards.index import load_standard
 from pmtools.table.grid import Table
 from pmtools.table.schema import PARTICLES, require
 from pmtools.table.stations.facts import HAS_PLACE, completed_facts, station_facts
+from pmtools.table.time.periods import are_midnights
 from pmtools.table.time.steps import DAY
 
 _NEEDS_PLACES = "give `etl` the stations' list with --stations, or give forecasts their --observations"
@@ -109,8 +110,7 @@ def _of_ratings(rows: pl.DataFrame) -> MapValues:
 
 
 def _spelled(times: pl.Series, time: datetime) -> str:
-    are_days = (times == times.dt.truncate(DAY)).all()
-    return f"{time:%Y-%m-%d}" if are_days else f"{time:%Y-%m-%d %H:%M}"
+    return f"{time:%Y-%m-%d}" if are_midnights(times) else f"{time:%Y-%m-%d %H:%M}"
 
 
 def _with_places(values: pl.DataFrame, rows: pl.DataFrame, observations: pl.DataFrame | None) -> pl.DataFrame:

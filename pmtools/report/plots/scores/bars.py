@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from pmtools.report.labels import lead_time
+from pmtools.report.labels import lead_time, with_minus
 from pmtools.report.plots.drawing.layout import Size, height_for_rows, new_figure, set_labels, widen
 from pmtools.report.plots.drawing.legends import CHARACTER_WIDTH, LegendEntries, add_legend
 from pmtools.report.plots.drawing.printing import Printing, current_printing
-from pmtools.report.plots.drawing.rows import name_room, name_rows, with_minus, write_values
+from pmtools.report.plots.drawing.rows import name_room, name_rows, write_values
 from pmtools.report.plots.drawing.style import BLACK, GREY, SKY_BLUE, VERMILION, styled
 from pmtools.report.plots.scores.table import (
     KEYS,

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from pmtools.report.labels import horizon_unit
+from pmtools.report.labels import horizon_unit, with_minus
 from pmtools.report.plots.drawing.layout import Size, new_untitled_figure, set_labels
 from pmtools.report.plots.drawing.legends import LegendEntries, add_legend
 from pmtools.report.plots.drawing.style import (
@@ -72,11 +72,11 @@ def _scores_by_horizon(
     for axes, metric in zip(grid, metrics, strict=True):
         has_baseline = metric == "skill" or f"baseline_{metric}" in scored.columns
         # The baseline has a line of its own.
-        hidden = _names_of(baseline, rows_by_name) if has_baseline else []
+        hidden = _lines_of_model(baseline, rows_by_name) if has_baseline else []
         entries |= _draw_score_lines(axes, rows_by_name, metric, hidden)
         entries |= _draw_baselines(axes, rows_by_name, metric, baseline_label(scored))
         if metric == "skill":
-            _let_climatology_leave(axes, rows_by_name)
+            _cut_off_climatology(axes, rows_by_name)
         axes.set_ylabel(score_title(metric, scored))
         # Ticks that are 3 or 6 apart fall on whole days.
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 3, 6, 10]))
@@ -85,26 +85,30 @@ def _scores_by_horizon(
     return figure
 
 
-def _names_of(model: str, rows_by_name: dict[str, pl.DataFrame]) -> list[str]:
+def _lines_of_model(model: str, rows_by_name: dict[str, pl.DataFrame]) -> list[str]:
     """The lines of this model, unless it is the only one."""
     names = [name for name, rows in rows_by_name.items() if "model" in rows.columns and rows["model"][0] == model]
     return names if len(names) < len(rows_by_name) else []
 
 
-def _let_climatology_leave(axes: Axes, rows_by_name: dict[str, pl.DataFrame]) -> None:
+def _cut_off_climatology(axes: Axes, rows_by_name: dict[str, pl.DataFrame]) -> None:
     """`compare` always adds it, and an hour ahead it is so poor that it would flatten the other lines."""
-    names = _names_of("climatology", rows_by_name)
+    names = _lines_of_model("climatology", rows_by_name)
     if not names:
         return
-    skills = {name: as_numbers(rows["skill"]).drop_nulls().to_list() for name, rows in rows_by_name.items()}
-    lowest = min((value for name in names for value in skills[name]), default=0)
-    others = [0, *(value for name in skills if name not in names for value in skills[name])]
-    highest = max(0, *others, *(value for name in names for value in skills[name]))
+    climatology: list[float] = []
+    # The baseline's line is at zero.
+    others = [0.0]
+    for name, rows in rows_by_name.items():
+        skills = climatology if name in names else others
+        skills.extend(as_numbers(rows["skill"]).drop_nulls())
+    lowest = min(climatology, default=0)
+    highest = max(others + climatology)
     span = highest - min(others)
     if span == 0 or lowest >= min(others) - span:
         return
     axes.set_ylim(min(others) - 0.3 * span, highest + 0.08 * span)
-    note = f"climatology falls to {lowest:.2f}".replace("-", "−")
+    note = with_minus(f"climatology falls to {lowest:.2f}")
     axes.text(0.99, 0.02, note, transform=axes.transAxes, ha="right", va="bottom", fontsize=small_font_size())
 
 

@@ -86,12 +86,16 @@ def short_model_names(rows: pl.DataFrame) -> dict[str, str]:
     """Variants such as `svr:gamma=1:kernel=rbf`, without the settings that all variants of their model share."""
     if "model" not in rows.columns:
         return {}
-    variants = [name.split(":") for name in rows["model"].drop_nulls().unique().cast(pl.String)]
+    variants_by_model: dict[str, list[list[str]]] = {}
+    for name in rows["model"].drop_nulls().unique().cast(pl.String):
+        model, *settings = name.split(":")
+        variants_by_model.setdefault(model, []).append(settings)
     names = {}
-    for model, *settings in variants:
-        rivals = [others for other, *others in variants if other == model]
-        own = [each for each in settings if len(rivals) == 1 or not all(each in others for others in rivals)]
-        names[":".join([model, *settings])] = ":".join([model, *own])
+    for model, variants in variants_by_model.items():
+        shared = set(variants[0]).intersection(*variants) if len(variants) > 1 else set()
+        for settings in variants:
+            own = [setting for setting in settings if setting not in shared]
+            names[":".join([model, *settings])] = ":".join([model, *own])
     # The same settings in another order would leave two variants with one name.
     return names if len(set(names.values())) == len(names) else {}
 

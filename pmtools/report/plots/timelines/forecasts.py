@@ -18,6 +18,7 @@ from pmtools.scoring.published import observations_for, targets_of
 from pmtools.scoring.rows.repeats import refuse_repeats
 from pmtools.table.schema import default_target
 from pmtools.table.source import Source
+from pmtools.table.time.periods import are_midnights
 from pmtools.table.time.steps import DAY
 
 # The observations that led up to a forecast are shown for this share of its length.
@@ -122,7 +123,7 @@ def _history_start(forecasts: pl.DataFrame) -> datetime:
 def _is_daily(forecasts: pl.DataFrame) -> bool:
     if horizon_unit(forecasts):
         return horizon_unit(forecasts) == "1d"
-    return (forecasts["time"] == forecasts["time"].dt.truncate(DAY)).all()
+    return are_midnights(forecasts["time"])
 
 
 def _observed_in_forecasts(forecasts: pl.DataFrame) -> pl.DataFrame:

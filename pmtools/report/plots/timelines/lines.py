@@ -163,7 +163,9 @@ def _pen(line: Line, panel: Panel, timeline: Timeline) -> tuple[str, str, float]
     is_dense = len(line.times) > DENSE_POINTS
     if line.is_observed:
         is_backdrop = len(timeline.coloured_names) > 1 and panel.issued is not None
-        return MUTED if is_backdrop else BLACK, "-", 0.5 if is_dense else 1.1
+        ink = MUTED if is_backdrop else BLACK
+        width = 0.5 if is_dense else 1.1
+        return ink, "-", width
 
     number = timeline.coloured_names.index(line.name)
     style = "-" if panel.model else line_style(number)

@@ -53,7 +53,8 @@ def draw_network(timeline: Timeline) -> Figure:
         )
         axes.hlines(np.arange(len(stations)) + 0.5, edges[0], edges[-1], color="white", linewidth=0.4)
         axes.set_facecolor(LIGHT_GREY)
-        axes.set_yticks(range(len(stations)) if axes is grid[0] else [], names if axes is grid[0] else [])
+        labels = names if axes is grid[0] else []
+        axes.set_yticks(range(len(labels)), labels)
         axes.tick_params(axis="y", length=0)
         axes.set(xlim=(edges[0], edges[-1]), ylim=(len(stations) - 0.5, -0.5))
         format_time_axis(axes, is_daily=timeline.is_daily)
@@ -92,7 +93,9 @@ def _highest_first(panels: list[Panel]) -> list[str]:
 def _cells(rows: Rows, stations: list[str], limit: float) -> tuple[np.ndarray, np.ndarray, str]:
     """The cells' edges in time, their means as (stations, cells), and a note if steps were merged."""
     times = np.unique(np.concatenate([line.times for line in rows.values()]))
-    step = np.sort(np.diff(times))[(len(times) - 2) // 2] if len(times) > 1 else np.timedelta64(HOUR)
+    intervals = np.sort(np.diff(times))
+    # The lower median, which is an interval that occurs.
+    step = intervals[(len(intervals) - 1) // 2] if len(intervals) else np.timedelta64(HOUR)
     length = step
     note = ""
     if (times[-1] - times[0]) / step > limit:
@@ -110,5 +113,7 @@ def _cells(rows: Rows, stations: list[str], limit: float) -> tuple[np.ndarray, n
             counts = np.bincount(cell_of_point, minlength=count)
             np.divide(sums, counts, out=cells[row], where=counts > 0)
     edges = start + np.arange(count + 1) * length
-    # A day's cell is centred on its date.
-    return edges - step / 2 if step == DAY else edges, cells, note
+    if step == DAY:
+        # A day's cell is centred on its date.
+        edges = edges - step / 2
+    return edges, cells, note

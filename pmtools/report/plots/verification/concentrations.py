@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from pmtools.report.analyses.intervals import t_quantile
 from pmtools.report.labels import axis_title, quantity, target_of
 from pmtools.report.plots.drawing.layout import set_labels
 from pmtools.report.plots.drawing.legends import LegendEntries, add_legend
@@ -47,9 +48,6 @@ def scatter(
 
 def prediction_limits(observed: np.ndarray, forecast: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The least-squares line of forecast on observed, and the half-width of its 95% prediction band, at `at`."""
-    # The quantile of Student's t. scipy.stats has it too, but is much slower to import.
-    from scipy.special import stdtrit
-
     centred = observed - observed.mean()
     sum_of_squares = centred @ centred
     slope = centred @ forecast / sum_of_squares
@@ -59,7 +57,7 @@ def prediction_limits(observed: np.ndarray, forecast: np.ndarray, at: np.ndarray
     residuals = forecast - forecast.mean() - slope * centred
     residual_deviation = np.sqrt((residuals**2).sum() / degrees_of_freedom)
     leverage = 1 / len(observed) + (at - observed.mean()) ** 2 / sum_of_squares
-    half_width = stdtrit(degrees_of_freedom, 0.975) * residual_deviation * np.sqrt(1 + leverage)
+    half_width = t_quantile(degrees_of_freedom) * residual_deviation * np.sqrt(1 + leverage)
     return line, half_width
 
 
