@@ -23,8 +23,9 @@ def markers_of(figure):
     """From west to east: each one's colour, and the number in it."""
     axes = figure.axes[0]
     numbers = {text.get_position(): text.get_text() for text in axes.texts}
-    circles = sorted(axes.patches, key=lambda circle: circle.center[0])
-    return [(to_hex(circle.get_facecolor()), numbers.get(tuple(circle.center))) for circle in circles]
+    (circles,) = axes.collections
+    placed = sorted(zip(map(tuple, circles.get_offsets()), map(to_hex, circles.get_facecolor()), strict=True))
+    return [(colour, numbers.get(centre)) for centre, colour in placed]
 
 
 def test_observations_show_the_last_days_mean_or_the_index_that_aqi_gave():
@@ -51,7 +52,8 @@ def test_a_suspect_forecast_is_not_drawn_and_the_surface_fades_away_from_the_sta
     axes = figure.axes[0]
     pixels = axes.images[0].get_array()
     cell = axes.get_xlim()[1] / pixels.shape[1]
-    west, north, east = (pixels[int(y / cell), int(x / cell)] for x, y in sorted(each.center for each in axes.patches))
+    centres = sorted(axes.collections[0].get_offsets().tolist())
+    west, north, east = (pixels[int(y / cell), int(x / cell)] for x, y in centres)
     assert (to_hex(west[:3]), to_hex(east[:3])) == (BLUE, ORANGE)
     assert min(west[3], east[3]) > 0.5 and north[3] == 0
 
@@ -66,6 +68,18 @@ def test_forecasts_keep_their_own_places_and_take_only_the_lacking_from_observat
     observations = PLACES.with_columns(time=day, pm25=1.0, lon=pl.Series([104.0, 98.0, 101.0]))
     figure = plot("map", forecasts, PlotOptions(scale="th-2023", observations=observations))
     assert markers_of(figure) == [(BLUE, "10"), (BLUE, "12"), (ORANGE, "50")]
+
+
+@pytest.mark.parametrize("name", ["WOMBWELL MEADOWS", "synthetic-000001", "Wanshouxigong Road"])
+def test_no_name_reaches_past_the_edge(name):
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame({"station": list("abcdefghijklmnopqrst"), "lat": np.linspace(13, 17, 20)})
+    rows = rows.with_columns(lon=rng.uniform(98, 102, 20), name=pl.lit(name), forecast=10.0, time=datetime(2024, 3, 1))
+    figure = plot("map", rows)
+    figure.draw_without_rendering()
+    axes = figure.axes[0]
+    boxes = [text.get_window_extent() for text in axes.texts if text.get_text() == name]
+    assert len(boxes) > 10 and all(axes.bbox.x0 <= box.x0 and box.x1 <= axes.bbox.x1 for box in boxes)
 
 
 @given(st.floats(-60, 60), st.sampled_from([0, 100, 179.9]), st.integers(2, 60))

@@ -1,5 +1,6 @@
 """A marker for each station in a view, with its name where there is room."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -12,8 +13,8 @@ from pmtools.report.maps.view import View
 RADIUS = 12
 DOT_RADIUS = 4.5
 NAME_SIZE = 10
-# A letter is about this wide, as a share of its size.
-LETTER_WIDTH = 0.53
+NARROW_LETTERS = " .,'()-Ifijlrt"
+WIDE_LETTERS = "MWmw…"
 # More names than this would hide the markers.
 MAX_NAMED = 30
 LONGEST_NAME = 24
@@ -66,9 +67,20 @@ def _shortened(name: str) -> str:
     return name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1].rstrip(" ,.-") + "…"
 
 
+def _letter_width(letter: str) -> float:
+    """As a share of its size, in a broad font."""
+    if unicodedata.category(letter) == "Mn":
+        return 0
+    if letter in NARROW_LETTERS:
+        return 0.36
+    if letter in WIDE_LETTERS or unicodedata.east_asian_width(letter) in ("W", "F"):
+        return 1
+    return 0.72 if letter.isupper() else 0.62
+
+
 def _place_name(text: str, x: float, y: float, view: View, taken: list[np.ndarray]) -> Name | None:
     """To the right of the marker, else to its left, above or below. Its room is added to `taken`."""
-    half = np.array([len(text) * LETTER_WIDTH, 1.2]) * NAME_SIZE / 2
+    half = np.array([sum(map(_letter_width, text)), 1.2]) * NAME_SIZE / 2
     gap = RADIUS + 5
     choices: list[tuple[float, float, Anchor, float]] = [
         (x + gap, y, "start", half[0]),

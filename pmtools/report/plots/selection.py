@@ -51,7 +51,7 @@ def select_rows(
     return frame
 
 
-def select_columns(observations: pl.DataFrame, columns: Sequence[str]) -> tuple[Table, list[str]]:
+def select_columns(observations: pl.DataFrame | Table, columns: Sequence[str]) -> tuple[Table, list[str]]:
     """The table with the named columns built where they are derived, and their names. The default is the target."""
     table = Table.of(observations)
     names = expand_columns(columns, table.columns) or [measured_target(table)]
@@ -62,7 +62,7 @@ def select_columns(observations: pl.DataFrame, columns: Sequence[str]) -> tuple[
     return table, names
 
 
-def select_one_column(observations: pl.DataFrame, columns: Sequence[str], reason: str) -> tuple[Table, str]:
+def select_one_column(observations: pl.DataFrame | Table, columns: Sequence[str], reason: str) -> tuple[Table, str]:
     """As `select_columns`, for a figure that takes one column only, for this `reason`."""
     table, names = select_columns(observations, columns)
     if len(names) > 1:

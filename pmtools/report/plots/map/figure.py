@@ -10,9 +10,10 @@ import polars as pl
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import BoundaryNorm, ListedColormap, Normalize, to_hex
+from matplotlib.collections import EllipseCollection
+from matplotlib.colors import BoundaryNorm, ListedColormap, Normalize, to_hex, to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle, PathPatch
+from matplotlib.patches import PathPatch
 from matplotlib.path import Path as Curve
 from matplotlib.patheffects import withStroke
 
@@ -110,20 +111,30 @@ def _draw_markers(axes: Axes, view: View, shown: MapValues, colours: ScalarMappa
     stations = shown.stations
     worst_first = stations["value"].arg_sort(descending=True, nulls_last=True).to_list()
     markers = place_markers(view, stations.select("lat", "lon").to_numpy(), stations["name"].to_list(), worst_first)
-    text: dict[str, Any] = {"fontsize": small_font_size(), "va": "center", "zorder": 4, "clip_on": True}
-    for marker in markers:
-        station = stations.row(marker.number, named=True)
-        value = station["value"]
-        colour = LIGHT_GREY if value is None else to_hex(np.array(colours.to_rgba(np.array([value])))[0])
-        is_dot = marker.is_dot or value is None
-        circle = Circle((marker.x, marker.y), DOT_RADIUS if is_dot else RADIUS, facecolor=colour, zorder=3)
-        circle.set(edgecolor=BLACK, linewidth=0.7, linestyle=_DASHES if station["estimated"] else "-")
-        axes.add_patch(circle)
-        if not is_dot:
-            axes.text(marker.x, marker.y, f"{value:.0f}", ha="center", color=text_colour_on(colour), **text)
-        if name := marker.name:
-            halo = [withStroke(linewidth=2, foreground=(1, 1, 1, 0.7))]
-            axes.text(name.x, name.y, name.text, ha=_ANCHORS[name.anchor], path_effects=halo, **text)
+    drawn = stations[[marker.number for marker in markers]]
+    has_value = drawn["value"].is_not_null().to_numpy()
+    fills = np.where(has_value[:, None], colours.to_rgba(drawn["value"].fill_null(0).to_numpy()), to_rgba(LIGHT_GREY))
+    is_full = has_value & ~np.array([marker.is_dot for marker in markers])
+    diameters = 2 * np.where(is_full, RADIUS, DOT_RADIUS)
+    # One collection is drawn far faster than a thousand circles.
+    circles = EllipseCollection(diameters, diameters, 0, units="xy", offset_transform=axes.transData, zorder=3)
+    circles.set(
+        offsets=[(marker.x, marker.y) for marker in markers],
+        facecolor=fills,
+        edgecolor=BLACK,
+        linewidth=0.7,
+        linestyle=[_DASHES if is_estimated else "-" for is_estimated in drawn["estimated"]],
+    )
+    axes.add_collection(circles, autolim=False)
+
+    text: dict[str, Any] = {"fontsize": small_font_size(), "va": "center", "zorder": 4}
+    for number in np.flatnonzero(is_full).tolist():
+        marker = markers[number]
+        ink = text_colour_on(to_hex(fills[number]))
+        axes.text(marker.x, marker.y, f"{drawn['value'][number]:.0f}", ha="center", color=ink, in_layout=False, **text)
+    halo = [withStroke(linewidth=2, foreground=(1, 1, 1, 0.7))]
+    for name in (marker.name for marker in markers if marker.name):
+        axes.text(name.x, name.y, name.text, ha=_ANCHORS[name.anchor], path_effects=halo, **text)
 
 
 def _draw_scale_bar(axes: Axes, view: View) -> None:

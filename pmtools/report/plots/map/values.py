@@ -74,12 +74,12 @@ def _of_forecasts(rows: pl.DataFrame, horizon: Sequence[int], issued: datetime |
 
 def _of_observations(rows: pl.DataFrame, columns: Sequence[str], scale: str | None) -> MapValues:
     """The newest time that most stations have. Classes of particles are of a day's mean, so that is the default."""
+    table = Table.of(rows)
     if not columns:
-        table = Table.of(rows)
         target = measured_target(table)
         has_a_day = table.step < DAY and rows.select(pl.max("time") - pl.min("time")).item() >= DAY - table.step
         columns = [f"{target}:mean24h" if has_a_day and target in PARTICLES else target]
-    table, name = select_one_column(rows, columns, "a map shows one column")
+    table, name = select_one_column(table, columns, "a map shows one column")
     values = table.frame.select("station", "time", value=name).drop_nulls()
     counts = values.group_by("time").len()
     time = counts.filter(pl.col("len") >= pl.median("len") / 2).select(pl.max("time")).item()
