@@ -1,7 +1,11 @@
+import base64
+import re
 from datetime import datetime, timedelta
 from html.parser import HTMLParser
 from pathlib import Path
+from xml.etree import ElementTree
 
+import numpy as np
 import polars as pl
 import pytest
 from commands import error, sh
@@ -42,6 +46,39 @@ def test_page_stands_alone_and_names_stay_text(forecasts, observations, city):
     assert all(link.startswith(("data:", "#")) for link in page.links)
     assert {name, "<i>Air</i>"} <= set(page.texts)
     assert "pmtools predict" in error("pmtools report obs.csv -o r.html")
+
+
+def chart_of(forecasts, **options):
+    """A function that gives the first chart's paths of one class, each as strokes of (hour, value) by its own axes."""
+    (link,) = (link for link in Page(report(forecasts, **options)).links if "svg" in link)
+    svg = ElementTree.fromstring(base64.b64decode(link.partition(",")[2]))
+    labels = [text for text in svg.findall(".//{*}text") if text.get("x")]
+    hours = np.array([(float(each.get("x")), int(each.text[:2])) for each in labels if ":" in each.text])
+    values = np.array([(float(each.get("y")), float(each.text)) for each in labels if each.text.isdigit()])
+    to_hour, to_value = (np.poly1d(np.polyfit(*ticks.T, 1)) for ticks in (hours, values))
+
+    def strokes(name):
+        paths = "".join(path.get("d") for path in svg.findall(f".//{{*}}path[@class='{name}']"))
+        points = [re.findall(r"([\d.]+),([\d.]+)", stroke) for stroke in paths.split("M")[1:]]
+        return [[(round(to_hour(float(x)), 1), round(to_value(float(y)))) for x, y in stroke] for stroke in points]
+
+    return strokes
+
+
+def test_a_chart_reads_true_by_its_own_axes_and_draws_nothing_across_a_gap():
+    day = datetime(2024, 3, 1)
+    rows = pl.DataFrame({"time": [day + timedelta(hours=hour) for hour in (6, 7, 8, 12)], "forecast": [10, 30, 20, 50]})
+    rows = rows.with_columns(
+        issued=day + timedelta(hours=5), q10=pl.col("forecast") - 5, q90=pl.col("forecast") + 9, target=pl.lit("pm25")
+    )
+    strokes = chart_of(rows, scale="th-2023")
+    assert strokes("line") == [[(6, 10), (7, 30), (8, 20)]]
+    assert strokes("interval") == [[(6, 19), (7, 39), (8, 29), (8, 15), (7, 25), (6, 5)]]
+    assert (strokes("dots"), strokes("bars")) == ([[(12, 50)]], [[(12, 59), (12, 45)]])
+    assert strokes("issued")[0][0][0] == 5
+
+    classes = rows.select("time", "issued", target=pl.lit("pm25:class_th-2023"), **{"class": pl.Series([1, 3, 2, 5])})
+    assert chart_of(classes)("line") == [[(6, 1), (6.5, 1), (6.5, 3), (7.5, 3), (7.5, 2), (8, 2)]]
 
 
 def test_published_forecasts_are_scored_against_the_archive(forecasts, observations):

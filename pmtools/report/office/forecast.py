@@ -3,20 +3,17 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-import numpy as np
 import polars as pl
 
 from pmtools.errors import DataError, PmtoolsError
 from pmtools.models.protocol import Row
 from pmtools.progress import log
 from pmtools.report.labels import horizon_unit
-from pmtools.report.office.images import data_url
+from pmtools.report.office.charts import station_charts
 from pmtools.report.plots.bands import Bands, forecast_bands
 from pmtools.report.plots.drawing.style import colour
 from pmtools.report.plots.selection import newest_issue
-from pmtools.report.plots.timelines.data import Timeline
 from pmtools.report.plots.timelines.forecasts import forecast_timeline
-from pmtools.report.plots.timelines.lines import small_timeline_chart
 from pmtools.scoring.index.forecast_rating import rate_forecasts
 from pmtools.scoring.published import UNTRUSTED, targets_of
 from pmtools.standards.index import load_standard
@@ -70,7 +67,7 @@ def forecast_section(rows: pl.DataFrame, observations: pl.DataFrame | None, scal
         bands=bands,
         hours_are_indicative=hours_are_indicative,
         peaks=peaks,
-        charts=_station_charts(timeline),
+        charts=station_charts(timeline),
         model_colours={name: colour(number) for number, name in enumerate(timeline.coloured_names)},
         has_interval=any(line.interval for panel in timeline.panels for line in panel.lines),
     )
@@ -106,9 +103,3 @@ def _peaks_by_station(latest: pl.DataFrame, value: str) -> dict[str, list[Row]]:
     for row in worst_first.unique(["station", "model"], keep="first", maintain_order=True).to_dicts():
         peaks.setdefault(str(row["station"]), []).append(row)
     return peaks
-
-
-def _station_charts(timeline: Timeline) -> dict[str, str]:
-    """All reach to the same height, so that they can be compared."""
-    highest = max(np.nanmax(line.values_and_bounds) for panel in timeline.panels for line in panel.lines)
-    return {panel.title: data_url(small_timeline_chart(panel, timeline, highest)) for panel in timeline.panels}

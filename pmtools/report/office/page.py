@@ -2,22 +2,18 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
-from pathlib import Path
 
 import polars as pl
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
-from matplotlib.colors import to_hex
 
 from pmtools import __version__
 from pmtools.errors import UsageError, listing
 from pmtools.features.names import parse
 from pmtools.flags import Numbers
-from pmtools.report.colours import text_colour_on
 from pmtools.report.labels import horizon_unit, quantity, target_of, unit
 from pmtools.report.office.forecast import ForecastSection, forecast_section
 from pmtools.report.office.health import HealthSection, health_section
 from pmtools.report.office.scores import ScoresSection, scores_section
+from pmtools.report.office.templates import template
 from pmtools.report.plots.bands import NO_SCALE
 from pmtools.report.plots.selection import forecast_rows, measured_target
 from pmtools.report.plots.stations import given_names
@@ -81,7 +77,7 @@ def report(
     for own in _by_quantity(every_forecast, targets):
         own_scale = _scale_for(target_of(own), scale, pollutants)
         sections.append(_target_sections(own, observed, own_scale, limits))
-    return _template().render(
+    return template("page.html").render(
         title=title or f"{', '.join(each.quantity for each in sections)} forecast",
         targets=sections,
         names=given_names(observed, every_forecast),
@@ -137,32 +133,3 @@ def _target_sections(
 def _health_sections(table: Table, sections: list[TargetSections]) -> list[HealthSection]:
     measured = [parse(each.target).without("daily").name or measured_target(table) for each in sections]
     return [health_section(table, name) for name in dict.fromkeys(measured)]
-
-
-def _template() -> Template:
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["date_and_time"] = _date_and_time
-    environment.filters["forecast_period"] = _forecast_period
-    environment.filters["formatted"] = _formatted
-    environment.filters["to_hex"] = to_hex
-    environment.filters["text_colour_on"] = text_colour_on
-    return environment.get_template("page.html")
-
-
-def _forecast_period(time: datetime, is_daily: bool) -> str:
-    return f"{time:%Y-%m-%d}" if is_daily else _date_and_time(time)
-
-
-def _date_and_time(time: datetime | None) -> str:
-    return f"{time:%Y-%m-%d %H:%M}" if time else "never"
-
-
-def _formatted(value: object, number_format: str) -> str:
-    return "" if value is None else format(value, number_format)

@@ -8,9 +8,8 @@ import polars as pl
 from pmtools.features.names import parse
 from pmtools.models.protocol import Row
 from pmtools.report.labels import horizon_unit, target_of
-from pmtools.report.office.images import data_url
+from pmtools.report.office.charts import skill_chart
 from pmtools.report.plots.bands import Bands
-from pmtools.report.plots.scores.horizons import small_skill_chart
 from pmtools.scoring import evaluation
 from pmtools.scoring.exceedances.limits import Limits
 from pmtools.scoring.exceedances.scores import warning_scores
@@ -103,7 +102,7 @@ def scores_section(
         columns={name: column for name, column in _SCORE_COLUMNS.items() if name in by_horizon.columns},
         overall=overall.to_dicts(),
         by_horizon=by_horizon.to_dicts() if several_horizons else [],
-        chart=data_url(small_skill_chart(by_horizon, horizon_unit(rows))) if several_horizons else "",
+        chart=skill_chart(by_horizon, horizon_unit(rows)) if several_horizons else "",
         caveats=overall["caveat"].drop_nulls().unique().sort().to_list() if "caveat" in overall.columns else [],
         baseline=overall["baseline"].drop_nulls().item(0) if "baseline" in overall.columns else None,
         warnings=warnings.to_dicts(),

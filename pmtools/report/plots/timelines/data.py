@@ -1,5 +1,6 @@
 """What a plot through time shows, whether matplotlib, the terminal or the report draws it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -87,6 +88,15 @@ class Timeline:
     def is_daily(self) -> bool:
         times = (line.times for panel in self.panels for line in panel.lines)
         return all((each == each.astype("datetime64[D]")).all() for each in times)
+
+    @property
+    def band_edges(self) -> Sequence[float]:
+        """Where one class gives way to the next, on the vertical axis."""
+        if not self.bands:
+            return []
+        if self.shows_classes:
+            return [band.number + 0.5 for band in self.bands.classes[:-1]]
+        return self.bands.edges
 
     def name_of(self, station: str) -> str:
         return self.names.get(station, station)

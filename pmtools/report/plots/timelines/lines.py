@@ -56,20 +56,6 @@ def series(observations: pl.DataFrame, columns: Sequence[str] = (), scale: str |
     return _draw_timeline(series_timeline(observations, columns, scale))
 
 
-@styled
-def small_timeline_chart(panel: Panel, timeline: Timeline, highest: float) -> Figure:
-    """One panel with no title or legend, for the report. Its axis leaves room for the value `highest`."""
-    figure = Figure(figsize=(3.7, 1.9))
-    left_bottom_width_height = (0.145, 0.14, 0.79, 0.82)
-    axes = figure.add_axes(left_bottom_width_height, ylabel=timeline.axis_title)
-    _draw_panel(axes, panel, timeline)
-    axes.set_ylim(top=1.05 * highest if highest != 0 else 1)
-    format_time_axis(axes, max_ticks=6, is_daily=timeline.is_daily)
-    _set_value_axis(axes, timeline, axes.dataLim.y0)
-    _draw_background(axes, timeline)
-    return figure
-
-
 def _draw_timeline(timeline: Timeline) -> Figure:
     panels = timeline.panels
     if timeline.same_quantity and len({panel.title for panel in panels}) > MAX_STATION_PANELS:
@@ -249,10 +235,8 @@ def _draw_background(axes: Axes, timeline: Timeline) -> list[Band]:
     if not bands:
         axes.grid(axis="y")
         return []
-    halfway_between_numbers = [band.number + 0.5 for band in bands.classes[:-1]]
-    edges = halfway_between_numbers if timeline.shows_classes else bands.edges
     low, high = axes.get_ylim()
-    visible_edges = np.clip([low, *edges, high], low, high)
+    visible_edges = np.clip([low, *timeline.band_edges, high], low, high)
     in_view = []
     for band, (bottom, top) in zip(bands.classes, pairwise(visible_edges), strict=True):
         if top > bottom:
