@@ -13,6 +13,8 @@ NODE_SHIFT = 63 - SAMPLE_BITS
 SAMPLE_MASK = (1 << SAMPLE_BITS) - 1
 MAX_SAMPLES = 1 << SAMPLE_BITS
 MAX_RANK = 1 << (NODE_SHIFT - SAMPLE_BITS)
+# Residuals are counted in this many parts of the targets' range, since numpy sums whole numbers ten times as fast.
+RESIDUAL_PARTS = 2**42
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ def grow_tree(x: np.ndarray, ranks: np.ndarray, y: np.ndarray, limits: Limits, r
     # The level's samples, node after node, and each node's number of them.
     samples = np.arange(len(y))
     sizes = np.array([len(y)])
+    residuals = np.empty(len(y), np.int64)
+    parts_per_unit = RESIDUAL_PARTS / (np.ptp(y) or 1)
     # For each level: its nodes' feature, threshold and value.
     levels: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
     while len(sizes):
@@ -61,8 +65,7 @@ def grow_tree(x: np.ndarray, ranks: np.ndarray, y: np.ndarray, limits: Limits, r
         if not may_split.any():
             break
 
-        residuals = np.empty(len(y))
-        residuals[samples] = targets - np.repeat(means, sizes)
+        residuals[samples] = np.rint((targets - np.repeat(means, sizes)) * parts_per_unit)
         samples = samples[np.repeat(may_split, sizes)]
         sizes = sizes[may_split]
         candidates = random.random((len(sizes), len(x))).argsort(axis=1)[:, : limits.candidates]
@@ -95,29 +98,32 @@ def _best_splits(
     nodes = np.arange(len(sizes))
     starts = np.cumsum(sizes) - sizes
     positions = np.arange(len(samples))
+    # For speed, a node's values are spread over its samples by `take`, which lets other threads run. `repeat` does not.
+    node = np.repeat(nodes, sizes)
     # (candidates, samples). These large arrays are changed in place, for speed.
-    keys = np.repeat(candidates.T * ranks.shape[1], sizes, axis=1)
+    keys = (candidates.T * ranks.shape[1]).take(node, axis=1)
     keys += samples
-    keys[:] = ranks.take(keys)
-    keys <<= SAMPLE_BITS
-    keys |= np.repeat(nodes << NODE_SHIFT, sizes) | samples
+    np.left_shift(ranks.take(keys), SAMPLE_BITS, out=keys, dtype=np.int64)
+    keys |= (node << NODE_SHIFT) | samples
     keys.sort(axis=1)
+    ordered = keys & SAMPLE_MASK
+    keys >>= SAMPLE_BITS
 
     # A split after each position lowers the squared error by (sum of the left's residuals)² × (1 / left + 1 / right).
-    left = positions + 1 - np.repeat(starts, sizes)
-    right = np.repeat(sizes, sizes) - left
-    factors = np.where(np.minimum(left, right) >= min_leaf, 1 / left + 1 / np.maximum(right, 1), 0)
-    gains = residuals.take(keys & SAMPLE_MASK)
+    left = positions + 1 - starts.take(node)
+    right = sizes.take(node) - left
+    factors = (np.minimum(left, right) >= min_leaf) * (left + right) / (left * np.maximum(right, 1))
+    sums = residuals.take(ordered)
     # A node's residuals add up to 0, so the running sum starts afresh at each node.
-    np.cumsum(gains, axis=1, out=gains)
+    gains = np.cumsum(sums, axis=1, out=sums).astype(np.float32)
     gains *= gains
     # No split can part equal values.
-    gains[:, :-1] *= keys[:, 1:] > (keys[:, :-1] | SAMPLE_MASK)
+    gains[:, :-1] *= keys[:, 1:] > keys[:, :-1]
 
     at_position = gains.max(axis=0) * factors
     of_node = np.maximum.reduceat(at_position, starts)
-    is_best = at_position == np.repeat(of_node, sizes)
-    best_position = np.maximum.reduceat(np.where(is_best, positions, 0), starts)
+    is_best = at_position == of_node.take(node)
+    best_position = np.maximum.reduceat(is_best * positions, starts)
     best = gains[:, best_position].argmax(axis=0)
     left_sizes = np.where(of_node > 0, left[best_position], 0)
-    return candidates[nodes, best], left_sizes, keys[np.repeat(best, sizes), positions] & SAMPLE_MASK
+    return candidates[nodes, best], left_sizes, ordered.take((best * len(samples)).take(node) + positions)
