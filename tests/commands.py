@@ -94,7 +94,11 @@ def _settings_restored():
     level = log.level
     thresholds = gc.get_threshold()
     try:
-        with patch.multiple(log, handlers=[], propagate=log.propagate), patch.object(gc, "freeze"):
+        with (
+            patch.multiple(log, handlers=[], propagate=log.propagate),
+            patch.object(gc, "freeze"),
+            patch("pmtools.cli.main.allow_xgboost_without_scikit_learn"),
+        ):
             yield
     finally:
         signal.signal(signal.SIGTERM, on_terminate)

@@ -20,6 +20,7 @@ from pmtools import __version__
 from pmtools.cli.options import Threads, Verbose
 from pmtools.cli.streams import drop_unwritable_text, stand_in_for_closed_streams, tell
 from pmtools.errors import DataError, PmtoolsError, UsageError, first_line
+from pmtools.models.trees.importing import allow_xgboost_without_scikit_learn
 from pmtools.parallel import configure_threads
 from pmtools.progress import log, tracker
 
@@ -45,6 +46,7 @@ def main() -> None:
     stand_in_for_closed_streams()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGTERM, _exit_on_signal)
+    allow_xgboost_without_scikit_learn()
     name = _command_name()
     try:
         # Building only the command that was asked for makes it start sooner.

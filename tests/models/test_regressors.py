@@ -2,6 +2,9 @@
 
 from datetime import timedelta
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -114,10 +117,22 @@ def test_a_coarse_trial_chooses_as_well_as_a_full_one(monkeypatch):
     known = samples(3000)
     full = model("xgb").fit_samples(known)
     monkeypatch.setattr("pmtools.models.trees.boosting.COARSE_TRIAL_SAMPLES", 0)
-    coarse = model("xgb").fit_samples(known)
+    coarse = model("xgb", rate=0.05).fit_samples(known)
     assert len(coarse.trees) == 4 * coarse.validation["trees"]
     assert NEW.rmse(coarse.trees.predict(NEW.x)) < 1.02 * NEW.rmse(full.trees.predict(NEW.x))
-    assert len(model("xgb", trees=5).fit_samples(known).trees) == 5
+    assert len(model("xgb", trees=5, rate=0.05).fit_samples(known).trees) == 5
+    # Unless a rate is given, the coarse one is kept.
+    by_default = model("xgb").fit_samples(known).trees
+    at_that_rate = model("xgb", trees=coarse.validation["trees"], rate=0.2, patience=0).fit_samples(known).trees
+    assert_allclose(by_default.predict(NEW.x), at_that_rate.predict(NEW.x))
+
+
+def test_the_command_imports_xgboost_without_scikit_learn_which_stays_usable():
+    script = (
+        "import sys; from pmtools.models.trees.importing import *; allow_xgboost_without_scikit_learn(); "
+        "import_xgboost().DMatrix([[1.0]]); assert 'sklearn' not in sys.modules; import sklearn"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "sigmoid"])

@@ -11,6 +11,7 @@ import polars as pl
 from pmtools.models.samples import Samples
 from pmtools.models.settings import paper_preset, setting, stepped
 from pmtools.models.trees.ensemble import Trees, float32_below
+from pmtools.models.trees.importing import import_xgboost
 from pmtools.models.trees.model import TREE_COUNTS, TreeModel, TreesFit, refuse_too_many_leaves
 from pmtools.parallel import openmp_threads
 
@@ -20,6 +21,7 @@ THREADED_SAMPLES = 10_000
 COARSE_TRIAL_SAMPLES = 30_000
 MAX_STRIDE = 4
 MAX_TRIAL_RATE = 0.2
+USUAL_RATE = 0.05
 
 
 class Boosting(TreeModel):
@@ -30,7 +32,9 @@ class Boosting(TreeModel):
     class Settings:
         trees: int = setting(1000, "Most trees.", 1, 100_000)
         depth: int = setting(6, "Most levels of a tree.", 1, 100)
-        rate: float = setting(0.05, "Learning rate.", 1e-6, 1)
+        rate: float | None = setting(
+            None, "Learning rate; auto is 0.05, or 0.2 if a large table chooses the trees.", 1e-6, 1
+        )
         rows: float = setting(0.8, "The share of the samples that each tree sees.", 0.01, 1)
         columns: float = setting(0.8, "The share of the inputs that each tree sees.", 0.01, 1)
         min_child: float = setting(5.0, "Fewest samples in a leaf.", 0, 1e9)
@@ -52,39 +56,35 @@ class Boosting(TreeModel):
         settings = self.settings
         max_leaves = min(2**settings.depth, len(samples) * settings.rows / max(1, settings.min_child))
         refuse_too_many_leaves(settings.trees, max_leaves, "lower --set trees or depth")
+        rate = settings.rate or USUAL_RATE
         if settings.patience == 0:
-            return TreesFit(self._grow(samples, settings.trees), validation=None)
+            return TreesFit(self._grow(samples, settings.trees, rate), validation=None)
         fitting, validation = samples.hold_out()
-        stride = self._stride(fitting)
-        trial = self._grow_with_early_stopping(fitting, validation, stride)
+        stride = _stride(fitting, rate)
+        trial = self._grow_with_early_stopping(fitting, validation, stride * rate, stride)
         score = validation.score(trial.predict(validation.x)) | {"trees": len(trial)}
-        return TreesFit(self._grow(samples, min(settings.trees, stride * len(trial))), score)
+        if settings.rate is None:
+            # On a large table, the coarse trees forecast as well as finer ones.
+            return TreesFit(self._grow(samples, len(trial), stride * rate), score)
+        return TreesFit(self._grow(samples, min(settings.trees, stride * len(trial)), rate), score)
 
-    def _stride(self, fitting: Samples) -> int:
-        """How many trees each tree of the trial stands for."""
-        if len(fitting) < COARSE_TRIAL_SAMPLES:
-            return 1
-        return max(1, min(MAX_STRIDE, int(MAX_TRIAL_RATE / self.settings.rate)))
-
-    def _grow(self, samples: Samples, tree_count: int) -> Trees:
+    def _grow(self, samples: Samples, tree_count: int, rate: float) -> Trees:
         """The loop of `xgboost.train`, without the evaluation that it calls after every tree even if there is none.
 
         With `xgboost.train`, the six-model study's boosters, which are 10,000 trees on a few hundred days, took 24 s
         of processor time rather than 20 s.
         """
-        import xgboost
-
-        parameters = self._parameters(samples)
+        xgboost = import_xgboost()
+        parameters = self._parameters(samples, rate)
         data = xgboost.DMatrix(samples.x, samples.y, nthread=parameters["nthread"])
         booster = xgboost.Booster(parameters, [data])
         for iteration in range(tree_count):
             booster.update(data, iteration)
         return from_xgboost(booster, parameters["base_score"])
 
-    def _grow_with_early_stopping(self, fitting: Samples, validation: Samples, stride: int) -> Trees:
-        import xgboost
-
-        parameters = self._parameters(fitting) | {"eta": stride * self.settings.rate}
+    def _grow_with_early_stopping(self, fitting: Samples, validation: Samples, rate: float, stride: int) -> Trees:
+        xgboost = import_xgboost()
+        parameters = self._parameters(fitting, rate)
         booster = xgboost.train(
             parameters,
             xgboost.DMatrix(fitting.x, fitting.y, nthread=parameters["nthread"]),
@@ -95,11 +95,11 @@ class Boosting(TreeModel):
         )
         return from_xgboost(booster[: booster.best_iteration + 1], parameters["base_score"])
 
-    def _parameters(self, samples: Samples) -> dict[str, Any]:
+    def _parameters(self, samples: Samples, rate: float) -> dict[str, Any]:
         settings = self.settings
         return {
             "max_depth": settings.depth,
-            "eta": settings.rate,
+            "eta": rate,
             "subsample": settings.rows,
             "colsample_bytree": settings.columns,
             "min_child_weight": settings.min_child,
@@ -109,6 +109,13 @@ class Boosting(TreeModel):
             "seed": self.seed,
             "nthread": openmp_threads() if len(samples) >= THREADED_SAMPLES else 1,
         }
+
+
+def _stride(fitting: Samples, rate: float) -> int:
+    """How many trees each tree of the trial stands for."""
+    if len(fitting) < COARSE_TRIAL_SAMPLES:
+        return 1
+    return max(1, min(MAX_STRIDE, int(MAX_TRIAL_RATE / rate)))
 
 
 def from_xgboost(booster: Any, base: float) -> Trees:
