@@ -81,9 +81,10 @@ def entrants_of(tables: Mapping[str, Source]) -> list[Entrant]:
             raise DataError(f"{name} has no column 'time', so its forecasts cannot be matched with the others'")
         rows = with_numeric_types(source.frame())
         model = pl.col("model").fill_null(name) if "model" in rows.columns else pl.lit(name)
-        for (label,), own in rows.with_columns(model=model).group_by("model", maintain_order=True):
+        for own in _by_model(rows.with_columns(model=model)):
+            label = str(own["model"][0])
             filled = own.select(column for column in own.columns if own[column].count())
-            by_label.setdefault(str(label), []).append(Entrant(str(label), filled, name))
+            by_label.setdefault(label, []).append(Entrant(label, filled, name))
             model_counts[name] += 1
 
     entrants = []
@@ -95,6 +96,13 @@ def entrants_of(tables: Mapping[str, Source]) -> list[Entrant]:
             is_alone = model_counts[run.table] == 1 and run.table not in set(by_label) - {label}
             entrants.append(replace(run, label=run.table if is_alone else f"{label} ({run.table})"))
     return entrants
+
+
+def _by_model(rows: pl.DataFrame) -> list[pl.DataFrame]:
+    # Most tables are of one model, and partitioning would copy them.
+    if rows.height and (rows["model"] == rows["model"][0]).all():
+        return [rows]
+    return rows.partition_by("model")
 
 
 def _overlap(runs: list[Entrant]) -> bool:
