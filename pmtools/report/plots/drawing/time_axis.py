@@ -51,6 +51,8 @@ class _TimeTicks(Locator):
             *(_Spacing(months * _MONTH, dates.MonthLocator(range(1, 13, months))) for months in (1, 2, 3, 6)),
             *(_Spacing(years * _YEAR, dates.YearLocator(years)) for years in (1, 2, 5, 10, 50, 1000)),
         ]
+        # By the spacing's days and the axis's limits. matplotlib asks dozens of times, and dates are slow to work out.
+        self.known_ticks: dict[tuple[float, tuple[float, float]], Sequence[float]] = {}
         if is_daily:
             self.spacings = [spacing for spacing in self.spacings if spacing.days >= 1]
 
@@ -64,9 +66,12 @@ class _TimeTicks(Locator):
         return self.spacings[-1]
 
     def __call__(self) -> Sequence[float]:
-        locator = self.spacing().locator
-        locator.set_axis(self.axes.xaxis)
-        return locator()
+        spacing = self.spacing()
+        key = (spacing.days, self.axes.get_xlim())
+        if key not in self.known_ticks:
+            spacing.locator.set_axis(self.axes.xaxis)
+            self.known_ticks[key] = spacing.locator()
+        return self.known_ticks[key]
 
 
 def format_time_axis(axes: Axes, max_ticks: int = 13, is_daily: bool = False) -> None:

@@ -113,7 +113,8 @@ class Timeline:
 
 def _positions_after_gaps(times: np.ndarray) -> np.ndarray:
     """Where the step from the time before is longer than usual."""
-    steps = np.diff(times)
+    # numpy finds the median of whole numbers far sooner than that of durations.
+    steps = np.diff(times).astype(np.int64)
     if len(steps) == 0:
         return np.array([], dtype=int)
     return np.flatnonzero(steps > np.median(steps)) + 1
