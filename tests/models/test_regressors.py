@@ -1,9 +1,8 @@
 """rf, xgb, svr, ann and cnn against the libraries' own forward passes."""
 
-from datetime import timedelta
-
 import subprocess
 import sys
+from datetime import timedelta
 
 import numpy as np
 import pytest
