@@ -72,7 +72,9 @@ def _tables(flags: Mapping[str, Any]) -> list[Path]:
     if "files" not in flags:
         return []
     # The word after `split --random` arrives among the files.
-    return [path for path in flags["files"] or [] if path == STDIN or path.exists()] or [STDIN]
+    named = flags["files"] or []
+    existing = [path for path in named if path == STDIN or path.exists()]
+    return existing or [STDIN]
 
 
 def _side_inputs(flags: Mapping[str, Any]) -> list[Path]:

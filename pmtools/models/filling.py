@@ -17,6 +17,7 @@ FILL_STEPS = 6
 # For each reason, such as "ws missing", a (rows,) array of where it applies.
 Reasons = dict[str, np.ndarray]
 GUIDANCE_MISSING = "guidance missing"
+RECORD_TOO_SHORT = "record too short"
 
 
 def missing(names: Sequence[str], is_missing: np.ndarray) -> Reasons:
@@ -49,12 +50,11 @@ def with_filled_inputs(values: np.ndarray, names: Sequence[str], table: Table, t
 def carried_forward(values: np.ndarray, table: Table) -> np.ndarray:
     """Each gap takes its station's last value, if that is recent. The rows of `values` are the table's."""
     result = values.copy()
-    station_starts = np.array([span.start for span in table.spans.values()])
     # Only the cells that are still missing are visited, which is fast because gaps are few.
     gaps = np.nonzero(np.isnan(values))
     for age in range(1, FILL_STEPS + 1):
         rows = gaps[0]
-        is_same_station = rows - age >= station_starts[table.station_index[rows]]
+        is_same_station = rows - age >= table.station_starts[table.station_index[rows]]
         gaps = tuple(indices[is_same_station] for indices in gaps)
         rows, *columns = gaps
         earlier = values[(rows - age, *columns)]

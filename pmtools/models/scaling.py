@@ -21,9 +21,9 @@ class Scaler:
         return cls(np.asarray(values.mean(axis=0)), np.where(varies, values.std(axis=0), 0))
 
     @classmethod
-    def to_range(cls, values: np.ndarray, low: float = 0, high: float = 1) -> "Scaler":
-        """The smallest value to `low`, and the largest to `high`."""
-        width = np.ptp(values, axis=0) / (high - low)
+    def to_range(cls, values: np.ndarray, low: float = 0) -> "Scaler":
+        """The smallest value to `low`, and the largest to 1."""
+        width = np.ptp(values, axis=0) / (1 - low)
         return cls(np.asarray(values.min(axis=0) - low * width), np.asarray(width))
 
     def scale(self, values: np.ndarray) -> np.ndarray:

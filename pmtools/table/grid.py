@@ -81,6 +81,11 @@ class Table:
         return {name: slice(start, stop) for name, start, stop in bounds}
 
     @cached_property
+    def station_starts(self) -> np.ndarray:
+        """(stations,): each one's first row."""
+        return np.array([span.start for span in self.spans.values()], int)
+
+    @cached_property
     def station_index(self) -> np.ndarray:
         """For each row, its station's position in `spans`."""
         lengths = [span.stop - span.start for span in self.spans.values()]
@@ -119,7 +124,7 @@ class Table:
         With `whole_days` the times are days, and the station's first row on that day gives the value.
         """
         stations = self.station_index[rows, None]
-        first_rows = np.array([span.start for span in self.spans.values()])[stations]
+        first_rows = self.station_starts[stations]
         last_rows = np.array([span.stop - 1 for span in self.spans.values()])[stations]
         steps_back = (self.times[rows, None] - times) // np.timedelta64(self.step)
         nearest_rows = np.clip(rows[:, None] - steps_back, first_rows, last_rows)

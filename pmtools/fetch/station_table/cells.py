@@ -14,7 +14,7 @@ from pmtools.ingest.read.delimited import split_cells, text_rows
 from pmtools.ingest.read.files import FileKind, InputFile, input_files
 from pmtools.ingest.read.json_records import is_json, json_batches
 from pmtools.ingest.read.text import text_chunks
-from pmtools.ingest.read.workbook import workbook_sheets
+from pmtools.ingest.read.workbook import top_rows_of, workbook_sheets
 from pmtools.table.files.formulas import unescape_formulas
 from pmtools.table.files.read import read
 
@@ -35,7 +35,7 @@ def _cells_of_file(file: InputFile) -> pl.DataFrame:
     if file.kind is FileKind.WORKBOOK:
         for _, cells in workbook_sheets(file.path):
             if not cells.is_empty():
-                rows = [[cell or "" for cell in row] for row in cells.head(_MAX_TITLE_ROWS + 1).iter_rows()]
+                rows = top_rows_of(cells, _MAX_TITLE_ROWS + 1)
                 titles = _count_titles(rows)
                 return _with_names(cells[titles + 1 :], rows[titles])
         raise DataError("the workbook is empty")

@@ -103,6 +103,14 @@ def drivers(
         shown = [_median(values[at_issue]), _median(values[day_before]), _median(usual[variable.name][at_issue])]
         results.append((variable.name, variable.where, *shown, effects[variable]))
 
+    return _laid_out(trained, chosen, results).with_columns(
+        usual_forecast=pl.lit(round(forecast(frozenset()), 3)),
+        forecast=pl.lit(round(forecast(frozenset(variables)), 3)),
+    )
+
+
+def _laid_out(trained: Trained, chosen: dict[str, Any], results: list[tuple[Any, ...]]) -> pl.DataFrame:
+    """Each variable's results, after the columns that say which forecast was chosen."""
     about = ["issued", "horizon", "time"]
     if chosen["station"] != NO_STATION:
         about.insert(0, "station")
@@ -114,8 +122,6 @@ def drivers(
         pl.col("variable", "where"),
         # Adding 0 turns -0.0 into 0.0.
         pl.col(_NUMBERS).round(3) + 0.0,
-        usual_forecast=pl.lit(round(forecast(frozenset()), 3)),
-        forecast=pl.lit(round(forecast(frozenset(variables)), 3)),
     )
 
 

@@ -15,7 +15,7 @@ from pmtools.forecasting.prediction.screening import screened
 from pmtools.forecasting.prediction.status import with_station_status
 from pmtools.forecasting.prediction.windows import Window
 from pmtools.forecasting.trained import Trained
-from pmtools.models.filling import FILL_STEPS
+from pmtools.models.filling import FILL_STEPS, RECORD_TOO_SHORT
 from pmtools.progress import log
 from pmtools.scoring.published import DEGRADED, SUSPECT
 from pmtools.table.gate.neighbours import Neighbours
@@ -130,7 +130,7 @@ class InputChecks:
         if short.is_empty():
             return
         steps_held = int(short["steps"][0])
-        self.degraded |= dict.fromkeys(short["station"], "record too short")
+        self.degraded |= dict.fromkeys(short["station"], RECORD_TOO_SHORT)
         self.faults["time"] = (
             f"too little history{at_stations(short['station'].to_list())}: {format_steps(steps_held, step)} of the "
             f"{format_steps(steps_needed, step)} that {self.trained.name} reads, so forecasts are degraded; "

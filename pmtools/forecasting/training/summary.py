@@ -56,7 +56,7 @@ def input_ranges(training: Table, inputs: Iterable[str]) -> dict[str, list[float
 def absolute_changes(table: Table, values: np.ndarray) -> np.ndarray:
     """How far each row's value lies from the one before it at the same station."""
     changes: np.ndarray = np.abs(np.diff(values, prepend=np.nan))
-    changes[[span.start for span in table.spans.values()]] = np.nan
+    changes[table.station_starts] = np.nan
     return changes
 
 

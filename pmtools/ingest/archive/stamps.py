@@ -91,7 +91,9 @@ def _may_be_late(stored: pl.LazyFrame, feed: pl.LazyFrame, feed_times: pl.Series
         return as_starts == 0 and first != stored_end + HOUR
     # Clock times are nearly always starts. The sign of ends is a day that begins at 01:00, after a whole one.
     begins_at_one = first.time() == time(1) and len(feed_times) > 1
-    return begins_at_one and (first == stored_end + 2 * HOUR or (as_ends > 1 and as_starts == 0))
+    skips_an_hour = first == stored_end + 2 * HOUR
+    fits_only_as_ends = as_ends > 1 and as_starts == 0
+    return begins_at_one and (skips_an_hour or fits_only_as_ends)
 
 
 def _equal_values(stored: pl.LazyFrame, feed: pl.LazyFrame) -> int:

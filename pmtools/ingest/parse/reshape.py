@@ -141,7 +141,9 @@ def _station_at(table: RawTable, position: int) -> str | None:
 def _unit_at(table: RawTable, position: int) -> str | None:
     note = split_note(table.header.names[position]).note
     # 'Park (C)' has no unit, so only those of concentrations count in a station's name.
-    return note if note and conversion("no2", note) else stated_unit(table.header, position) or None
+    if note and conversion("no2", note):
+        return note
+    return stated_unit(table.header, position) or None
 
 
 def _text_positions(table: RawTable, positions: Sequence[int]) -> set[int]:

@@ -23,3 +23,8 @@ def workbook_sheets(path: Path) -> Iterator[tuple[str, pl.DataFrame]]:
             yield name, cells
     except fastexcel.FastExcelError as error:
         raise DataError(f"the workbook cannot be read ({first_line(error)}); save it again") from None
+
+
+def top_rows_of(cells: pl.DataFrame, count: int) -> list[list[str]]:
+    """The rows in which to look for a sheet's header, with '' for an empty cell."""
+    return [[cell or "" for cell in row] for row in cells.head(count).iter_rows()]

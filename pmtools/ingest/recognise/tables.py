@@ -19,7 +19,7 @@ from pmtools.ingest.read.files import FileKind, InputFile, InputFrame, NotATable
 from pmtools.ingest.read.json_records import is_json, json_batches
 from pmtools.ingest.read.parquet import parquet_batches
 from pmtools.ingest.read.text import TextChunk, text_chunks
-from pmtools.ingest.read.workbook import workbook_sheets
+from pmtools.ingest.read.workbook import top_rows_of, workbook_sheets
 from pmtools.ingest.recognise.finder import HeaderFinder
 from pmtools.ingest.recognise.garbled import texts_with_warning
 from pmtools.ingest.recognise.header import Header, Rows
@@ -75,7 +75,7 @@ class TableReader:
         has_table = False
         first_rows_seen: Rows = []
         for sheet_name, cells in workbook_sheets(file.path):
-            top_rows = [[cell or "" for cell in row] for row in cells.head(TOP_ROWS).rows()]
+            top_rows = top_rows_of(cells, TOP_ROWS)
             first_rows_seen = first_rows_seen or top_rows
             header = self._find_header(top_rows, file)
             has_table |= header is not None

@@ -40,8 +40,12 @@ class Layer:
 
 def glorot_uniform(rng: np.random.Generator, inputs: int, outputs: int) -> np.ndarray:
     """(inputs, outputs): starting weights, as Glorot and Bengio draw them."""
-    limit = math.sqrt(6 / (inputs + outputs))
+    limit = glorot_limit(inputs, outputs)
     return rng.uniform(-limit, limit, (inputs, outputs))
+
+
+def glorot_limit(inputs: int, outputs: int) -> float:
+    return math.sqrt(6 / (inputs + outputs))
 
 
 def activate(library: ModuleType, activation: Activation, x: Array) -> Array:

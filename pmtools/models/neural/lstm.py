@@ -7,7 +7,7 @@ from types import ModuleType
 import numpy as np
 
 from pmtools.features.derive import matrix
-from pmtools.models.filling import Reasons, filled, missing, with_filled_inputs
+from pmtools.models.filling import RECORD_TOO_SHORT, Reasons, filled, missing, with_filled_inputs
 from pmtools.models.neural.layers import Array, Dropout, Layer, activate, glorot_uniform, no_dropout
 from pmtools.models.neural.training import Dataset, TrainingSettings, fit_weights
 from pmtools.models.protocol import Details, Model, Needs, Output, Prediction, Row, details_by_horizon
@@ -167,9 +167,8 @@ class _Sequences:
         padded = np.vstack([filled(with_gaps, table, means), means])
         self.values = scaler.scale(padded).astype(np.float32)
         self.is_filled = np.vstack([np.isnan(with_gaps), np.zeros(len(means), bool)])
-        station_starts = np.array([span.start for span in table.spans.values()])
         # (rows,): the first row of each row's station.
-        self.first_rows = station_starts[table.station_index]
+        self.first_rows = table.station_starts[table.station_index]
 
     def windows(self, rows: np.ndarray) -> np.ndarray:
         """(rows, history, features), with the oldest step first."""
@@ -187,7 +186,7 @@ class _Sequences:
         gaps = np.zeros((len(rows), len(names)), bool)
         for step_rows in window_rows.T:
             gaps |= self.is_filled[step_rows]
-        return missing(names, gaps) | {"record too short": window_rows[:, 0] == self.padding_row}
+        return missing(names, gaps) | {RECORD_TOO_SHORT: window_rows[:, 0] == self.padding_row}
 
     def _window_rows(self, rows: np.ndarray) -> np.ndarray:
         earlier = rows[:, None] + np.arange(1 - self.history, 1)

@@ -9,7 +9,7 @@ from pmtools.features.fuzzy.memberships import labelled_rows, learn_memberships
 from pmtools.features.lags.naming import history_names
 from pmtools.features.names import extend
 from pmtools.features.task import Task
-from pmtools.models.filling import Reasons, any_reason
+from pmtools.models.filling import RECORD_TOO_SHORT, Reasons, any_reason
 from pmtools.models.nft_mep.one_vs_rest import OneVsRest, OneVsRestFit
 from pmtools.models.protocol import Details, Model, Needs, Output, Pooling, Prediction, details_by_horizon
 from pmtools.models.settings import setting
@@ -84,7 +84,7 @@ class NftMep(Model[NftMepState]):
             probabilities.append(second.probabilities)
             for reason, applies in first_degraded.items():
                 degraded[reason] = applies[history_rows].any(axis=1)
-            degraded["record too short"] = second.is_degraded
+            degraded[RECORD_TOO_SHORT] = second.is_degraded
         return Prediction(degraded, probabilities=np.concatenate(probabilities, axis=1))
 
     def details(self, state: NftMepState) -> Details:

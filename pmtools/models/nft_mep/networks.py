@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from pmtools.models.distribution import logistic
+from pmtools.models.neural.layers import glorot_limit
 
 # Added to every network's output, so that their sum is never 0.
 OUTPUT_FLOOR = 1e-12
@@ -64,7 +65,7 @@ def random_layers(sizes: list[int], class_count: int, rng: np.random.Generator) 
     """Glorot's uniform weights and zero biases. `sizes` counts the inputs, and then each layer's units."""
     layers = []
     for inputs, outputs in pairwise(sizes):
-        limit = np.sqrt(6 / (inputs + outputs))
+        limit = glorot_limit(inputs, outputs)
         weights = rng.uniform(-limit, limit, (class_count, outputs, inputs))
         layers.append(StackedLayer(weights, np.zeros((class_count, outputs, 1))))
     return layers

@@ -1,8 +1,4 @@
-"""The two ways to fit the one-vs-rest networks. Both treat all the networks' weights as one vector.
-
-A network learns a narrow class last, so with early stopping some seeds never forecast that class. The default, L-BFGS,
-therefore trains until it converges.
-"""
+"""The two ways to fit the one-vs-rest networks. Both treat all the networks' weights as one vector."""
 
 import numpy as np
 

@@ -98,7 +98,7 @@ class Panel:
     @cached_property
     def _cell_of_row(self) -> np.ndarray:
         # For speed, only each station's first row is placed by its time. Every later row is one slot further on.
-        first_rows = _first_rows(self.table)
+        first_rows = self.table.station_starts
         first_cells = self.cells(self.table.times[first_rows], _station_numbers(self.table, self.stations))
         row_count = self.table.frame.height
         cells = np.repeat(first_cells - first_rows * self.width, np.diff(first_rows, append=row_count))
@@ -127,7 +127,7 @@ def batches(
 ) -> Iterator[Batch]:
     """Cover `rows` with panels of bounded size. Their first columns are the known stations, and any others follow."""
     stations = list(dict.fromkeys([*known_stations, *table.spans]))
-    station_numbers = _station_numbers(table, stations)[np.searchsorted(_first_rows(table), rows, side="right") - 1]
+    station_numbers = _station_numbers(table, stations)[np.searchsorted(table.station_starts, rows, side="right") - 1]
     times = table.times[rows]
     step = np.timedelta64(table.step)
     # Every panel repeats the steps before and after, so a wide one grows, within bounds, until they are a small part.
@@ -149,7 +149,7 @@ def numeric_facts(table: Table, stations: list[str], names: list[str]) -> np.nda
     facts = np.full((len(stations), len(names)), np.nan)
     if set(names) <= set(table.columns):
         # For speed, the later rows are searched only if a station's first row lacks a value.
-        found = table.frame.select("station", *names)[_first_rows(table)]
+        found = table.frame.select("station", *names)[table.station_starts]
         if any(found[name].has_nulls() for name in names):
             found = table.frame.group_by("station").agg(pl.col(names).drop_nulls().first())
         in_order = pl.DataFrame({"station": stations}, {"station": pl.String})
@@ -182,7 +182,3 @@ def _station_numbers(table: Table, stations: list[str]) -> np.ndarray:
     """For each of the table's stations, where it stands in `stations`."""
     number_of = {name: number for number, name in enumerate(stations)}
     return np.array([number_of[name] for name in table.spans], int)
-
-
-def _first_rows(table: Table) -> np.ndarray:
-    return np.array([span.start for span in table.spans.values()], int)

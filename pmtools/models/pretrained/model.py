@@ -8,7 +8,7 @@ import numpy as np
 
 from pmtools.errors import UsageError
 from pmtools.features.task import Task
-from pmtools.models.filling import Reasons
+from pmtools.models.filling import RECORD_TOO_SHORT, Reasons
 from pmtools.models.panels.forecasts.estimate import Estimate
 from pmtools.models.panels.forecasts.forecast import forecast_batches
 from pmtools.models.panels.forecasts.track_record import TrackRecord, trial_steps
@@ -75,7 +75,7 @@ class Pretrained(Model[Weights]):
         run = run_pretrained(weights, origins, target, covariates, source_count=origins.width)
         pace = weights.pace
         earlier_readings = Windows(target).count(origins.cells_after(1 - pace.min_record), pace.context)
-        reasons = {f"{task.target} missing": np.isnan(origins.at(target)), "record too short": earlier_readings == 0}
+        reasons = {f"{task.target} missing": np.isnan(origins.at(target)), RECORD_TOO_SHORT: earlier_readings == 0}
         estimate = run.for_task()
         return estimate.take(track_record.issues), estimate.take(track_record.trials), reasons
 

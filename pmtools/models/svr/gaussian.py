@@ -117,7 +117,11 @@ def _improve(
         # `_offsets` for these two, which is quicker without arrays.
         for sample in (raised, lowered):
             weight = weights[sample]
-            up[sample] = -np.inf if weight >= cost else epsilon if weight < 0 else -epsilon
-            down[sample] = np.inf if weight <= -cost else -epsilon if weight > 0 else epsilon
+            up[sample] = epsilon if weight < 0 else -epsilon
+            down[sample] = -epsilon if weight > 0 else epsilon
+            if weight >= cost:
+                up[sample] = -np.inf
+            elif weight <= -cost:
+                down[sample] = np.inf
         steps += 1
     return weights, steps
