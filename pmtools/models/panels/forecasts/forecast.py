@@ -8,7 +8,7 @@ from pmtools.features.task import Task
 from pmtools.models.distribution import Distribution, without_wild_tails
 from pmtools.models.filling import Reasons
 from pmtools.models.panels.forecasts.estimate import Estimate
-from pmtools.models.panels.forecasts.intervals import width_factors
+from pmtools.models.panels.forecasts.intervals import widened, width_factors
 from pmtools.models.panels.forecasts.track_record import TrackRecord
 from pmtools.models.panels.network import row_blocks
 from pmtools.models.panels.panel import Batch
@@ -49,21 +49,22 @@ def _fill_in(
     known = origins.lowest_answers(origins.panel.column(origins.task.target))
     block_rows = BLOCK_FORECASTS // len(origins.task.horizons)
 
-    def distribution(estimate: Estimate, positions: np.ndarray, factors: np.ndarray | int = 1) -> Distribution:
-        floor = _lowest_possible(known[positions], origins.task)
-        lower_width, upper_width = factors * estimate.lower_width, factors * estimate.upper_width
-        return Distribution.with_mean(estimate.mean, shapes, lower_width, upper_width, floor)
+    def distribution(estimate: Estimate, floor: np.ndarray) -> Distribution:
+        return Distribution.with_mean(estimate.mean, shapes, estimate.lower_width, estimate.upper_width, floor)
 
     of_trials = Distribution.empty(shapes, len(track_record.trials))
 
     def fill_trials(block: slice) -> None:
-        of_trials.put(block, distribution(tried.take(block), track_record.trials[block]))
+        floor = _lowest_possible(known[track_record.trials[block]], origins.task)
+        of_trials.put(block, distribution(tried.take(block), floor))
 
     for_each(fill_trials, row_blocks(len(track_record.trials), block_rows))
     factors = width_factors(track_record, of_trials)
 
     def fill_issues(block: slice) -> None:
-        whole.put(rows[block], distribution(issued.take(block), track_record.issues[block], factors[block]))
+        floor = _lowest_possible(known[track_record.issues[block]], origins.task)
+        estimate = widened(issued.take(block), factors[block], floor)
+        whole.put(rows[block], distribution(estimate, floor))
 
     for_each(fill_issues, row_blocks(len(rows), block_rows))
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pmtools.models.distribution import Distribution, logit
+from pmtools.models.distribution import TINY, Distribution, logit
+from pmtools.models.panels.forecasts.estimate import Estimate
 from pmtools.models.panels.forecasts.track_record import TrackRecord
 
 # An 80% interval should be missed this often.
@@ -30,3 +31,15 @@ def width_factors(track_record: TrackRecord, of_trials: Distribution) -> np.ndar
     # The factor that would have given the due rate, were the errors logistic.
     factors = np.float32(logit(DUE_MISS_RATE / 2)) / logit(rate / 2)
     return track_record.at_issues(factors)
+
+
+def widened(estimate: Estimate, factors: np.ndarray, floor: np.ndarray) -> Estimate:
+    """With its interval made `factors` times as wide, but by less on a side that has little room above the floor.
+
+    The factor goes on the odds of the share of that room which the interval takes. On the share itself, a week of
+    misses above the interval would take its lower end down to zero, even in thick smoke.
+    """
+    room = np.maximum(estimate.mean - floor, TINY)
+    share = np.minimum(estimate.lower_width / room, 1)
+    lower_factors = factors / (1 + (factors - 1) * share)
+    return Estimate(estimate.mean, lower_factors * estimate.lower_width, factors * estimate.upper_width)
