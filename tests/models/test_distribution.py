@@ -1,10 +1,18 @@
 """One distribution: its mean, quantiles and chances against SciPy's and against each other."""
 
+from datetime import timedelta
+
 import numpy as np
 import pytest
 from scipy import integrate, stats
 
+from pmtools.features.request import Request, resolve
+from pmtools.forecasting.prediction.forecast_table import model_columns
+from pmtools.forecasting.wanted import Wanted
 from pmtools.models.distribution import LEVELS, Distribution
+from pmtools.models.panels.forecasts.estimate import Estimate
+from pmtools.models.panels.forecasts.intervals import widened
+from pmtools.models.protocol import Prediction
 
 LOGISTIC = stats.logistic.ppf(LEVELS)[None]
 SKEWED = (stats.lognorm.ppf(LEVELS, 0.6) - 1.1)[None]
@@ -55,3 +63,28 @@ def test_a_known_value_is_certain():
 def test_doubt_about_thick_smoke_is_no_chance_of_clean_air():
     distribution = one(300, 900, 1500, floor=0, shapes=stats.logistic.ppf(LEVELS)[None] / np.log(9))
     assert distribution.exceedance(9).item() > 0.8 and distribution.quantile(0.5).item() > 55
+
+
+def test_widening_never_takes_an_interval_down_to_the_floor():
+    estimate = Estimate(*np.array([[500.0], [250.0], [300.0]])[:, None])
+    factors = np.array([[3.0]])
+    wider = widened(estimate, factors, floor=np.zeros((1, 1)))
+    # It took half the room, which is odds of 1 to 1. Three times those are three quarters.
+    assert (wider.lower_width.item(), wider.upper_width.item()) == (375, 900)
+    assert widened(estimate, factors, floor=np.full((1, 1), -np.inf)).lower_width.item() == 750
+
+
+def test_the_class_is_the_likeliest_but_at_most_one_cleaner_than_the_forecast():
+    means = np.linspace(5, 400, 80)[:, None]
+    distribution = Distribution.with_mean(means, LOGISTIC, 0.5 * means, 0.5 * means, 0 * means)
+    edges = [35, 75, 115, 150, 250]
+    task = resolve(Request(scale=edges), ["time", "pm25"], timedelta(hours=1))
+    columns = model_columns(Prediction({}, means, distribution=distribution), task, Wanted(), "auto")
+    chances = np.hstack([columns[f"p{number}"] for number in range(1, 7)])
+    given = columns["class"].ravel()
+    likeliest = chances.argmax(axis=1) + 1
+    of_forecast = np.searchsorted(edges, means.ravel()) + 1
+    is_far_too_clean = likeliest < of_forecast - 1
+    assert is_far_too_clean.any() and (given >= of_forecast - 1).all()
+    assert (given == likeliest)[~is_far_too_clean].all()
+    assert chances.sum(axis=1) == pytest.approx(1)

@@ -17,7 +17,7 @@ from pmtools.forecasting.wanted import Wanted
 from pmtools.models.baselines import mean_by_row
 from pmtools.models.protocol import Baseline, Prediction
 from pmtools.scoring.published import DEGRADED, OK, PROBABILITY_DECIMALS, SUSPECT
-from pmtools.standards.scales import classify, parse_scale, spell_number
+from pmtools.standards.scales import class_numbers, classify, parse_scale, spell_number
 
 QUANTILE_DECIMALS = 3
 # The ends of the 80% interval, which every forecast with a distribution has.
@@ -125,7 +125,7 @@ def model_columns(prediction: Prediction, task: Task, wanted: Wanted, model_name
     if prediction.value is not None:
         columns["forecast"] = prediction.value
     if prediction.probabilities is not None:
-        columns |= _class_columns(prediction.probabilities)
+        columns |= _class_columns(prediction.probabilities, prediction.probabilities.argmax(axis=-1) + 1)
 
     distribution = prediction.distribution
     if distribution is None:
@@ -136,15 +136,27 @@ def model_columns(prediction: Prediction, task: Task, wanted: Wanted, model_name
         quantile = distribution.quantile(percent / 100)
         columns[f"q{spell_number(percent)}"] = quantile.astype(float).round(QUANTILE_DECIMALS)
     if task.scale:
-        columns |= _class_columns(distribution.class_probabilities(task.edges))
+        probabilities = distribution.class_probabilities(task.edges)
+        columns |= _class_columns(probabilities, _likeliest_class(probabilities, columns["forecast"], task.edges))
     for threshold in wanted.thresholds:
         columns[f"p_over_{spell_number(threshold)}"] = distribution.exceedance(threshold).round(PROBABILITY_DECIMALS)
     return columns
 
 
-def _class_columns(probabilities: np.ndarray) -> dict[str, np.ndarray]:
-    """The likeliest class, and the probability of each."""
-    likeliest = probabilities.argmax(axis=-1) + 1
+def _likeliest_class(probabilities: np.ndarray, forecast: np.ndarray, edges: list[float]) -> np.ndarray:
+    """Of those that are at most one cleaner than the forecast's own.
+
+    In doubt about thick smoke, the chances spread over all the high classes, and clean air could win with a third.
+    """
+    cleanest_allowed = class_numbers(forecast, edges) - 1
+    numbers = np.arange(1, len(edges) + 2)
+    is_too_clean = numbers < cleanest_allowed[..., None]
+    likeliest: np.ndarray = np.where(is_too_clean, -1, probabilities).argmax(axis=-1) + 1
+    return likeliest
+
+
+def _class_columns(probabilities: np.ndarray, likeliest: np.ndarray) -> dict[str, np.ndarray]:
+    """The class, and the probability of each."""
     rounded = probabilities.astype(float).round(PROBABILITY_DECIMALS)
     # The probabilities must still add up to 1, so the likeliest class takes the rounding error.
     rounding_error = (1 - rounded.sum(axis=-1)).round(PROBABILITY_DECIMALS)
