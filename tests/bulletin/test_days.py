@@ -160,3 +160,14 @@ def test_another_programs_table(office):
     assert b"Acceptable (ICA 65), PM2.5 20.0" in table(rows.format(20, -5), 0).stdout
     assert "no bulletin" in table(rows.format(-999, -5), 1).stderr
     assert "in hours" in table(rows.format(20, -300), 1).stderr
+
+
+def test_the_plain_lines_name_a_station_that_they_leave_out(office):
+    done = office.run(office.daily([99], "Mill", status="late"), office.daily([10], "Park"), flags="", code=1)
+    assert "No forecast Mill" in [" ".join(line.split()) for line in done.stdout.decode().splitlines()]
+    assert b"No forecast" not in office.run(office.daily([9], "Mill"), office.daily([10], "Park"), flags="").stdout
+
+
+def test_no_weekday_is_shown_twice(office):
+    office.run(office.daily([10] * 7 + [99] * 20))
+    assert office.read()["dates"] == [f"2024-03-{day}" for day in range(10, 17)]

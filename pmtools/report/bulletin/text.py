@@ -45,6 +45,9 @@ def _area_rows(phrases: Phrases, area: Area) -> list[tuple[str, str]]:
     for day in area.days:
         rows += _day_rows(phrases, day.worst, day.level, phrases.risk(day), is_named)
     first = area.days[0]
+    # The station that is missing may be the dirtiest, so the lines above must not pass for the whole area.
+    if missing := [station.station for station in stations if station.on(first.date) is None]:
+        rows.append((phrases.say("air.no_forecast"), phrases.listed(missing)))
     rows += _hour_rows(phrases, phrases.stations[first.worst.station], first.worst.pollutant)
     everyone, sensitive = phrases.advice(phrases.bulletin.air_class(first.advice_class), first.advice_pollutant)
     return [*rows, (phrases.say("page.everyone"), everyone), (phrases.say("page.sensitive"), sensitive)]

@@ -30,6 +30,8 @@ from pmtools.table.time.steps import DAY, HOUR
 
 # `age_hours` is rounded, and `predict` takes a moment. Forecasts as fresh as this were made just now.
 JUST_NOW = timedelta(minutes=10)
+# From today on. Days go by their weekday's name, and no forecast has skill beyond a week.
+MAX_DAYS = 7
 # The columns that the index, the checks of readings and the page rest on.
 _READ = ("time", "station", PM25_RAW, *POLLUTANTS, *FACTS)
 
@@ -149,10 +151,11 @@ def _with_own_time(
 
 
 def _days_to_show(by_pollutant: pl.DataFrame, stations: pl.DataFrame, for_site: bool) -> pl.DataFrame:
-    """Whole days from today on. What is left of today will do, and on a terminal so will the start of tomorrow."""
+    """The coming week's whole days. The rest of today will do, and on a terminal so will the start of tomorrow."""
     days = by_pollutant.join(stations.select("station", "today"), on="station")
     days_ahead = (pl.col("date") - pl.col("today")).dt.total_days()
-    days = days.filter(days_ahead >= 0, pl.col("start").is_null() | (days_ahead <= (0 if for_site else 1)))
+    days = days.filter(days_ahead.is_between(0, MAX_DAYS - 1))
+    days = days.filter(pl.col("start").is_null() | (days_ahead <= (0 if for_site else 1)))
     if days.is_empty():
         raise DataError("no bulletin: the forecasts cover no day from today on; predict again, with a longer --horizon")
     if for_site and days["start"].count() == days.height:
