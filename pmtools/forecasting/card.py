@@ -69,7 +69,7 @@ def shares_times_with_training(trained: Trained, source: Source) -> bool:
     if not trained.task.reads_target or not (withheld := trained.new_stations(withheld_stations(source))):
         return False
     first_time = source.data.lazy().filter(pl.col("station").is_in(withheld)).select(pl.col("time").min()).collect()
-    return bool(first_time.item() < datetime.fromisoformat(max(trained.last.values())))
+    return bool(first_time.item() < trained.learnt_until)
 
 
 def _seen_beyond_training(trained: Trained) -> str | None:

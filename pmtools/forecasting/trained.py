@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -63,6 +64,11 @@ class Trained:
     def is_untrained(self) -> bool:
         """Whether it is `pretrained` as it comes, with no memory of any table."""
         return self.rows == 0
+
+    @property
+    def learnt_until(self) -> datetime:
+        """The last training time of any fit."""
+        return datetime.fromisoformat(max(self.last.values()))
 
     @property
     def is_classifier(self) -> bool:

@@ -61,6 +61,16 @@ def test_withheld_stations_are_scored_and_never_read():
     assert_frame_equal(again.filter(early).drop("observed"), forecasts.filter(early).drop("observed"), abs_tol=0.002)
 
 
+def test_a_caveat_says_when_the_model_learnt_from_the_test_times():
+    def columns(test_from):
+        split = pmtools.split(ROWS, test_from, stations=["c"])
+        model = pmtools.train("pretrained", split, pmtools.Request(horizon=1))
+        return pmtools.predict(model, split, Wanted(at="withheld")).columns
+
+    assert "caveat" in columns(None)
+    assert "caveat" not in columns(END - timedelta(days=1))
+
+
 def test_the_interval_covers_sites_that_differ_far_more_than_forecasts_err():
     rng = np.random.default_rng(0)
     names = [f"s{number:02}" for number in range(48)]

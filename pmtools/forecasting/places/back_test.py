@@ -21,9 +21,14 @@ ROWS_AT_ONCE = 200_000
 def back_test_places(places: Places, guidance: Guidance | None) -> Iterator[pl.DataFrame]:
     """Each stretch of time is estimated with what was learnt before it began."""
     table = places.table
-    note = caveat(table.trained, guidance is not None, places.shares_times)
+    stretches = list(_stretches(places))
+    if not stretches:
+        raise too_little_history()
+    first_issue = stretches[0][0].item()
+    shares_times = places.shares_times and first_issue < table.trained.learnt_until
+    note = caveat(table.trained, guidance is not None, shares_times)
     issued_any = False
-    for issued in _stretches(places):
+    for issued in stretches:
         estimator = places.learn(issued[0].item(), guidance)
         if estimator is None:
             continue
