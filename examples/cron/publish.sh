@@ -8,8 +8,9 @@ if [ -e stations.csv ]; then
     pmtools fetch observations stations.csv --update archive/ || failed $?
     [ -z "$GUIDANCE" ] || pmtools fetch guidance stations.csv --update "$GUIDANCE/" || failed $?
 fi
-for feed in incoming/*.csv; do
-    [ -e "$feed" ] || continue
+for feed in incoming/*; do
+    case $feed in *.part | *.tmp) continue ;; esac
+    [ -f "$feed" ] || continue
     if pmtools etl "$feed" --zone "$ZONE" --update archive/; then mv "$feed" accepted/; else failed $?; mv "$feed" refused/; fi
 done
 

@@ -83,9 +83,11 @@ def test_on_daily_data_each_kind_of_trouble_is_named_and_has_its_own_exit_code()
     store(days.filter(TIME.lt(today)))
     assert cron("retrain.sh", DATA="daily", MODEL="persistence") == []
     Path("office/incoming").mkdir()
-    Path("office/incoming/broken.csv").touch()
+    Path("office/incoming/broken.CSV").touch()
+    Path("office/incoming/arriving.csv.part").touch()
     refusal, *warnings = cron("publish.sh", code=3, DATA="daily")
-    assert "broken.csv" in refusal and Path("office/refused/broken.csv").exists()
+    assert "broken.CSV" in refusal and Path("office/refused/broken.CSV").exists()
+    assert Path("office/incoming/arriving.csv.part").exists()
     assert len(warnings) == 3 and "Air pollution warning: Chiang Mai, Monday 27 February" in warnings[0]
 
     store(days.filter(TIME.lt(today + 3 * DAY), station=LAMPANG))
