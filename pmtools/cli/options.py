@@ -97,6 +97,7 @@ GuidanceFile = Annotated[
 ]
 Outline = Annotated[Path | None, Option(metavar="FILE", help="Borders for the map, as GeoJSON.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="Where a torch model trains, such as cuda.")]
+Effort = Annotated[Literal["quick", "normal", "best"] | None, Option(help="How long `auto` may work.")]
 Search = Annotated[
     int | None,
     Option(min=1, max=MAX_SEARCH_DRAWS, metavar="N", help="Try N draws from the model's grid on validation rows."),

@@ -140,6 +140,14 @@ def test_saved_estimates_have_their_baseline_once():
     assert_frame_equal(fitted.drop("rank").sort("model"), again.drop("rank").sort("model"), check_dtypes=False)
 
 
+def test_the_score_that_ranks_fitted_models_is_always_kept():
+    assert compare("mlr", DAILY, metrics="mae")["validation_rmse"].is_sorted()
+
+
+def test_effort_is_a_setting_as_in_train():
+    assert "effort" in error("pmtools compare mlr --effort quick", DAILY.write_csv(), code=2)
+
+
 def test_a_gain_stands_beside_the_score_that_it_is_of():
     assert compare([], TABLES, metrics="mae").columns[3:6] == ["mae", "rmse", "lead"]
 

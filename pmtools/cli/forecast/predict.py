@@ -44,7 +44,7 @@ def command(
         str | None, Option(metavar="AGE", help="With --latest: older data is late. Default: 6h, or two steps.")
     ] = None,
     now: Annotated[
-        str | None, Option(metavar="TIME", help="With --latest: the stations' time now, or a time with a zone.")
+        str | None, Option(metavar="TIME", help="With --latest: the time now, with a zone or in standard time.")
     ] = None,
     skip: Annotated[str | None, Option(metavar="STATIONS", help="With --latest: leave out closed stations.")] = None,
     alert: Annotated[str | None, Option(metavar="LIMIT", help="Exit 3 if a forecast is above this.")] = None,

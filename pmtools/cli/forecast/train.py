@@ -1,10 +1,11 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from pmtools.cli.options import (
     Daily,
     Device,
+    Effort,
     Features,
     Files,
     Future,
@@ -45,7 +46,7 @@ def command(
     daily: Daily = False,
     future: Future = None,
     guidance: GuidanceFile = None,
-    effort: Annotated[Literal["quick", "normal", "best"] | None, Option(help="How long `auto` may work.")] = None,
+    effort: Effort = None,
     paper: Annotated[bool, Option("--paper", help="The method exactly as published.")] = False,
     history: Annotated[int | None, Option(metavar="N", help="Steps of history that nft-mep or lstm reads.")] = None,
     no_fuzzy: Annotated[bool, Option("--no-fuzzy", help="nft-mep without memberships: the NT ablation.")] = False,

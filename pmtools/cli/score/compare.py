@@ -6,6 +6,7 @@ from typer import Argument, Option
 from pmtools.cli.options import (
     Daily,
     Device,
+    Effort,
     Features,
     Future,
     GuidanceFile,
@@ -64,6 +65,7 @@ def command(
     keep: Annotated[int | None, Option(min=1, metavar="N", help="Select N features, or stop at scenario N.")] = None,
     outliers: Annotated[bool, Option("--outliers", help="Drop train rows 3 IQR beyond the quartiles.")] = False,
     search: Search = None,
+    effort: Effort = None,
     paper: Annotated[bool, Option("--paper", help="Each model as published.")] = False,
     settings: Settings = None,
     device: Device = None,
@@ -126,6 +128,7 @@ def command(
         metrics=metrics,
         guidance=InputFiles([guidance]) if guidance else None,
         settings=parse_assignments(settings or []),
+        effort=effort,
         paper=paper,
         device=device,
         no_times=no_times,

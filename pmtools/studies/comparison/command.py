@@ -51,6 +51,7 @@ def compare(
     guidance: AnyTable | None = None,
     settings: Mapping[str, Any] | None = None,
     paper: bool = False,
+    effort: str | None = None,
     device: str | None = None,
     save: Path | str | None = None,
     forecasts: Path | str | None = None,
@@ -75,6 +76,7 @@ def compare(
         guidance=guidance,
         settings=settings,
         paper=paper,
+        effort=effort,
         device=device,
         no_times=no_times,
         scheduler=scheduler,
@@ -99,6 +101,7 @@ def run_comparison(
     guidance: AnyTable | None = None,
     settings: Mapping[str, Any] | None = None,
     paper: bool = False,
+    effort: str | None = None,
     device: str | None = None,
     no_times: bool = False,
     scheduler: str | None = None,
@@ -115,7 +118,7 @@ def run_comparison(
     request = request or Request()
     options = BoardOptions(against, as_list(metrics), plan.seed)
     check_metrics(options.metrics)
-    shared = _shared_settings(settings or {}, paper, device)
+    shared = _shared_settings(settings or {}, paper, effort, device)
     words = [str(model) for model in models]
     candidates = parse_candidates(words, shared, request.target) if words else []
 
@@ -159,11 +162,15 @@ def check_destinations(*paths: Path | None) -> None:
         check_writable(path)
 
 
-def _shared_settings(settings: Mapping[str, Any], paper: bool, device: str | None) -> dict[str, Any]:
-    """--paper and --device are short for settings, and --set overrides them."""
+def _shared_settings(
+    settings: Mapping[str, Any], paper: bool, effort: str | None, device: str | None
+) -> dict[str, Any]:
+    """--paper, --effort and --device are short for settings, and --set overrides them."""
     shared: dict[str, Any] = {}
     if paper:
         shared["paper"] = True
+    if effort:
+        shared["effort"] = effort
     if device:
         shared["device"] = device
     shared.update(settings)

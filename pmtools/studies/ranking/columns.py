@@ -59,7 +59,9 @@ def keep_metrics(board: pl.DataFrame, asked: Sequence[str], measure: Measure) ->
     if not set(asked) & set(_TESTS):
         name = GAIN if GAIN in board.columns else LEAD
         # Beside `mae` alone, a gain in RMSE would be read as a gain in MAE.
-        kept += [measure.score_name, name, f"{name}_low", f"{name}_high", "p_holm"]
+        # Fitted models are ranked by their validation score, and without it the order would look wrong.
+        kept += [measure.score_name, f"validation_{measure.score_name}"]
+        kept += [name, f"{name}_low", f"{name}_high", "p_holm"]
     kept.append("against")
     if "skill" in asked:
         kept.append("baseline")

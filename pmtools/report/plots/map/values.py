@@ -118,7 +118,8 @@ def _with_places(values: pl.DataFrame, rows: pl.DataFrame, observations: pl.Data
     if observations is not None:
         require(observations.columns, ["station", "time"], _NEEDS_PLACES)
         stations = completed_facts(stations, station_facts(observations.lazy()))
-    require(stations.columns, ["lat", "lon"], _NEEDS_PLACES)
+    if not {"lat", "lon"} <= set(stations.columns):
+        raise DataError(f"a map needs the columns 'lat' and 'lon'; {_NEEDS_PLACES}")
     stations = stations.join(values, on="station", how="left").sort("station")
     placed = stations.filter(HAS_PLACE)
     if not placed["value"].count():
