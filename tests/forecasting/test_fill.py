@@ -58,6 +58,12 @@ def test_nothing_after_a_gap_changes_it_unless_both_sides_are_asked_for(filled):
     assert one["pm25"].item() != other["pm25"].item()
 
 
+def test_threads_change_nothing(filled, monkeypatch):
+    monkeypatch.setenv("PMTOOLS_THREADS", "3")
+    monkeypatch.setattr("pmtools.models.panels.threads.MIN_CELLS", 0)
+    assert_frame_equal(pmtools.fill(GAPPY, interval=True), filled, check_exact=True)
+
+
 def test_a_lone_sensor_is_filled_only_near_its_readings_and_directions_wrap():
     rows = town("a", 12).select("time", "pm25", wd=(350 + np.arange(288) % 21) % 360, pm10=None)
     done = sh("pmtools fill", rows.filter(~HOURS_AGO.is_between(30, 129)).write_csv())

@@ -12,6 +12,8 @@ from polars.testing import assert_frame_equal
 
 import pmtools
 from pmtools import LATEST, Wanted
+from pmtools.features.task import Task
+from pmtools.forecasting.places.learning import trial_times
 
 # Eight stations in a line, 3.3 km apart. The air gets dirtier to the north, and each site has a level of its own.
 _SITE = dict(zip("abcdefgh", [0.9, 1.1, 1, 0.85, 1.15, 1, 1.1, 0.9], strict=True))
@@ -143,6 +145,17 @@ def test_places_are_read_as_users_save_them(text, encoding, names):
 def test_what_cannot_be_estimated_is_refused(places, rows, message):
     Path("places.csv").write_text(places)
     assert message in error(LIVE, rows.filter(HOURS_AGO < 48).write_csv())
+
+
+@pytest.mark.parametrize(
+    ("stations", "horizon", "days"), [(250, 24, 28), (1000, 24, 7), (9000, 24, 7), (1000, 168, 14)]
+)
+def test_a_large_network_replays_less_but_every_hour_of_the_day_and_past_its_horizon(stations, horizon, days):
+    hour = timedelta(hours=1)
+    times = pl.datetime_range(END - timedelta(days=60), END, hour, eager=True)
+    tried = pl.Series(trial_times(times, END, Task("pm25", (horizon,), hour), stations))
+    assert round((END - tried.min()) / timedelta(days=1)) == days
+    assert tried.dt.hour().n_unique() == 24
 
 
 def test_a_withheld_station_is_not_learnt_from_and_comes_back_as_test():

@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 from pmtools.models.filler.fading import fading_sums
-from pmtools.models.filler.network import Batch, Pass, initial_weights
+from pmtools.models.filler.network import Batch, Pass, Units, initial_weights
 
 
 @pytest.mark.parametrize("time_count", [1, 32, 33, 1500])
@@ -20,7 +20,9 @@ def test_fading_sums_are_those_of_a_recursive_filter(time_count, span):
 def test_the_networks_gradients_are_the_slopes_of_its_quantiles(companions):
     rng = np.random.default_rng(0)
     batch = Batch(rng.integers(3, size=8), rng.normal(size=(8, 6)), rng.normal(size=(companions, 8, 7)))
-    weights = {name: rng.normal(0, 0.2, start.shape) for name, start in initial_weights(batch, 3, rng).items()}
+    weights = {
+        name: rng.normal(0, 0.2, start.shape) for name, start in initial_weights(batch, 3, Units(9, 5, 6), rng).items()
+    }
     to_quantiles = rng.normal(size=(8, 3))
     gradients = Pass(weights, batch).gradients(to_quantiles)
     for name, values in weights.items():

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from pmtools.models.filler.inputs import Cases
-from pmtools.models.filler.network import Batch, Pass, Weights, initial_weights
+from pmtools.models.filler.network import Batch, Pass, Units, Weights, initial_weights
 from pmtools.models.panels.training.schedule import endless_batches, learning_rate
 from pmtools.table.gate.filled import INTERVAL_PERCENTS
 
@@ -14,11 +14,9 @@ from pmtools.table.gate.filled import INTERVAL_PERCENTS
 MAX_INPUT = 8
 CASES_FOR_SPREADS = 20_000
 
-EPOCHS = 4
 MIN_BATCH = 16
 MAX_BATCH = 512
 MIN_UPDATES = 150
-PEAK_LEARNING_RATE = 5e-3
 WEIGHT_DECAY = 1.0
 INPUT_DROPOUT = 0.1
 LEVELS = np.array([INTERVAL_PERCENTS[0] / 100, 0.5, INTERVAL_PERCENTS[1] / 100], np.float32)
@@ -27,6 +25,19 @@ LEVELS = np.array([INTERVAL_PERCENTS[0] / 100, 0.5, INTERVAL_PERCENTS[1] / 100],
 FIRST_MOMENT_KEPT = 0.9
 SECOND_MOMENT_KEPT = 0.999
 EPSILON = 1e-8
+
+
+@dataclass(frozen=True)
+class Effort:
+    units: Units
+    epochs: int
+    peak_learning_rate: float
+
+
+# With few examples, the small network is as accurate and quicker.
+SMALL = Effort(Units(gap=64, companion=12, last=32), epochs=3, peak_learning_rate=0.01)
+LARGE = Effort(Units(gap=96, companion=24, last=64), epochs=4, peak_learning_rate=0.005)
+MIN_EXAMPLES_FOR_LARGE = 45_000
 
 
 @dataclass(frozen=True)
@@ -66,21 +77,21 @@ def train_corrector(
     cases: Cases, errors: np.ndarray, case_weights: np.ndarray, station_count: int, rng: np.random.Generator
 ) -> Corrector:
     """Minimise the pinball loss, which for the median is the absolute error."""
+    effort = LARGE if len(errors) >= MIN_EXAMPLES_FOR_LARGE else SMALL
     scales = InputScales.of(cases)
     examples = scales.scaled(cases)
-    weights = initial_weights(examples, station_count, rng)
+    weights = initial_weights(examples, station_count, effort.units, rng)
     optimiser = _AdamW(weights)
 
-    draws = EPOCHS * len(errors)
+    draws = effort.epochs * len(errors)
     batch_size = min(max(draws // MIN_UPDATES, MIN_BATCH), MAX_BATCH, len(errors))
     updates = draws // batch_size
     for update, rows in enumerate(islice(endless_batches(np.arange(len(errors)), batch_size, rng), updates)):
         run = Pass(weights, _with_dropout(examples.take(rows), rng))
         is_above = run.quantiles() > errors[rows, None]
         to_quantiles = (is_above - LEVELS) * case_weights[rows, None] / is_above.size
-        optimiser.step(
-            run.gradients(to_quantiles.astype(np.float32)), learning_rate(update, updates, PEAK_LEARNING_RATE)
-        )
+        rate = learning_rate(update, updates, effort.peak_learning_rate)
+        optimiser.step(run.gradients(to_quantiles.astype(np.float32)), rate)
     return Corrector(scales, weights)
 
 

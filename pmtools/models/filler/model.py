@@ -1,6 +1,7 @@
 """Fit the filler to one variable, and estimate its gaps."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -17,7 +18,7 @@ from pmtools.models.filler.record import Record, Scale
 from pmtools.models.filler.regression import Regression
 from pmtools.models.filler.view import GapView, cases_by_view
 from pmtools.models.panels.threads import for_each, side_by_side, threads_for
-from pmtools.parallel import parallel_map
+from pmtools.parallel import parallel_map, single_threaded
 
 # The effort follows the number of gaps, within these bounds on the examples that one network learns from.
 EXAMPLES_PER_GAP = 8
@@ -60,7 +61,7 @@ def estimate_gaps(job: Job, name: str) -> np.ndarray:
     scale = Scale.of(training.values, job.is_amount)
     training = replace(training, values=scale.scaled(training.values))
     job = replace(job, record=replace(job.record, values=scale.scaled(job.record.values)), training=training)
-    with threads_for(training.values.size):
+    with _threads_for(training):
         companions = learn_companions(training, job.places)
         regression = Regression.of(first_guess(training, companions, job.both_sides))
 
@@ -73,11 +74,18 @@ def estimate_gaps(job: Job, name: str) -> np.ndarray:
     return mean
 
 
+@contextmanager
+def _threads_for(record: Record) -> Iterator[None]:
+    """Ours if the record is large, and never the libraries' own. Training would magnify their different rounding."""
+    with threads_for(record.values.size), single_threaded():
+        yield
+
+
 def _estimate_once(
     job: Job, scale: Scale, companions: Companions, regression: Regression, examples: int, number: int
 ) -> np.ndarray:
     rng = np.random.default_rng([job.seed, number])
-    with threads_for(job.record.values.size):
+    with _threads_for(job.record):
         cases, answers = _examples(job, companions, regression, examples, rng)
         weights = scale.slope(cases.guess, cases.station)
         weights /= weights.mean()

@@ -8,9 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-UNITS = 96
-LAST_UNITS = 64
-COMPANION_UNITS = 24
 HEADS = 4
 # Makes each station's own preference among its companions learn faster than the other weights.
 USUAL_HEED_GAIN = 3
@@ -19,6 +16,15 @@ USUAL_HALF_WIDTH = 1.6
 
 # By name. A layer's weights are (inputs, units), and "NAME bias" is (units,). Gradients have the same form.
 Weights = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Units:
+    """The widths of the layers."""
+
+    gap: int
+    companion: int
+    last: int
 
 
 @dataclass(frozen=True)
@@ -36,24 +42,24 @@ class Batch:
         return Batch(self.station[cases], self.of_gap[cases], self.of_companions.take(cases, axis=1))
 
 
-def initial_weights(example: Batch, station_count: int, rng: np.random.Generator) -> Weights:
+def initial_weights(example: Batch, station_count: int, units: Units, rng: np.random.Generator) -> Weights:
     companion_count, _, companion_inputs = example.of_companions.shape
     layers = {
-        "gap": (example.of_gap.shape[1], UNITS),
-        "ask": (UNITS, COMPANION_UNITS),
-        "companion": (companion_inputs, COMPANION_UNITS),
-        "heed": (COMPANION_UNITS, HEADS),
-        "combine": (UNITS + HEADS * companion_inputs + COMPANION_UNITS, UNITS),
-        "last": (UNITS, LAST_UNITS),
+        "gap": (example.of_gap.shape[1], units.gap),
+        "ask": (units.gap, units.companion),
+        "companion": (companion_inputs, units.companion),
+        "heed": (units.companion, HEADS),
+        "combine": (units.gap + HEADS * companion_inputs + units.companion, units.gap),
+        "last": (units.gap, units.last),
     }
     weights = {name: rng.uniform(-1, 1, shape) / np.sqrt(shape[0]) for name, shape in layers.items()}
     for name in ("gap", "ask", "combine", "last"):
-        inputs, units = layers[name]
-        weights[f"{name} bias"] = rng.uniform(-1, 1, units) / np.sqrt(inputs)
+        inputs, outputs = layers[name]
+        weights[f"{name} bias"] = rng.uniform(-1, 1, outputs) / np.sqrt(inputs)
     # So it starts from no correction, and stays near that if there is little to learn from.
-    weights["output"] = np.zeros((LAST_UNITS, 3))
+    weights["output"] = np.zeros((units.last, 3))
     weights["output bias"] = np.zeros(3)
-    weights["station bias"] = np.zeros((station_count, UNITS))
+    weights["station bias"] = np.zeros((station_count, units.gap))
     weights["usual heed"] = np.zeros((station_count, companion_count, HEADS))
     return {name: values.astype(np.float32) for name, values in weights.items()}
 
@@ -110,7 +116,8 @@ class Pass:
         to_last = back_through("output", self._last.value, to_outputs)
         to_combined = back_through("last", self._combined.value, self._last.back(to_last))
         to_summary = back_through("combine", self._summary, self._combined.back(to_combined))
-        to_gap, to_heeded, to_average = np.split(to_summary, [UNITS, -COMPANION_UNITS], axis=1)
+        gap_units, companion_units = weights["ask"].shape
+        to_gap, to_heeded, to_average = np.split(to_summary, [gap_units, -companion_units], axis=1)
 
         to_heeded = to_heeded.reshape(len(to_heeded), HEADS, -1)
         to_scores = (batch.of_companions.swapaxes(0, 1) @ to_heeded.swapaxes(1, 2).copy()).swapaxes(0, 1).copy()
