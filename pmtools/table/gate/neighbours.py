@@ -27,16 +27,20 @@ class Neighbours:
             self._times_above[key] = counts.filter(pl.col("len") >= stations).collect()["time"]
         return self._times_above[key]
 
-    def levels(self, name: str, wanted: pl.DataFrame, above: float) -> pl.DataFrame:
+    def levels(self, name: str, wanted: pl.DataFrame, above: float | None) -> pl.DataFrame:
         """For each `station` and `time`: how many neighbours reported (`count`), and their `lowest` and `highest`.
 
-        For speed, the count is 0 at times when no station is `above` this level.
+        The count is 0 at times when no station is `above` this level, which spares most readings of a large network.
         """
         nobody = wanted.select(count=pl.repeat(0, pl.len()), lowest=np.nan, highest=np.nan)
         if wanted.is_empty() or "station" not in self._network.collect_schema():
             return nobody
-        readings = self._readings(name, wanted["time"].unique())
-        readings = readings.filter(pl.col("value").max().over("time") > above)
+        times = wanted["time"].unique()
+        if above is not None:
+            times = times.filter(times.is_in(self.times_above(name, above, stations=1).implode()))
+        if times.is_empty():
+            return nobody
+        readings = self._readings(name, times)
         asked = wanted.join(readings, on=["station", "time"], how="semi")
         if asked.is_empty():
             return nobody

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from pmtools.table.time.gaps import StationRows
 from pmtools.table.time.steps import HOUR
 
 # No rule looks further back than this many hourly readings.
@@ -32,12 +33,11 @@ class Readings:
     def of(cls, frame: pl.DataFrame, name: str, step: timedelta) -> "Readings":
         """From rows that are sorted by station and time."""
         values = frame[name].cast(pl.Float64).to_numpy()
-        rows = np.flatnonzero(~np.isnan(values))
-        station_lengths = frame["station"].rle().struct.field("len").to_numpy()
-        station_starts = np.cumsum(station_lengths) - station_lengths
+        has_value = ~np.isnan(values)
+        rows = np.flatnonzero(has_value)
         is_first = np.zeros(len(rows) + 1, bool)
-        is_first[np.searchsorted(rows, station_starts)] = True
-        return cls(values[rows], rows, is_first[:-1], step)
+        is_first[np.searchsorted(rows, StationRows.of(frame).starts)] = True
+        return cls(values[has_value], rows, is_first[:-1], step)
 
     def __len__(self) -> int:
         return len(self.values)

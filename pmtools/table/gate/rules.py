@@ -12,7 +12,7 @@ import polars as pl
 from pmtools.table.gate.readings import Readings, Runs
 
 # Gives `Neighbours.levels` for the readings at some positions.
-LevelsAround = Callable[[np.ndarray, float], pl.DataFrame]
+LevelsAround = Callable[[np.ndarray, float | None], pl.DataFrame]
 
 # Stuck: how many equal hourly readings in a row are too many.
 STUCK_HOURS = 36
@@ -91,12 +91,14 @@ def far_below(readings: Readings, levels_around: LevelsAround, is_smog_hour: np.
 
     `is_smog_hour` says for each reading whether enough stations anywhere are in smog, which spares most look-ups.
     """
-    clean = np.flatnonzero(is_smog_hour & (readings.values <= CLEAN_AIR))
+    count = readings.worth(HOURS_FAR_BELOW)
+    runs = readings.runs_of(is_smog_hour & (readings.values <= CLEAN_AIR))
+    clean = runs.where(runs.lengths >= count).positions()
     around = levels_around(clean, SMOG)
     is_surrounded = (around["count"].to_numpy() >= MIN_NEIGHBOURS_IN_SMOG) & (around["lowest"].to_numpy() > SMOG)
     is_far_below = np.zeros(len(readings), bool)
     is_far_below[clean[is_surrounded]] = True
-    return readings.runs_of(is_far_below).from_reading(readings.worth(HOURS_FAR_BELOW)).positions()
+    return readings.runs_of(is_far_below).from_reading(count).positions()
 
 
 def spikes(readings: Readings, levels_around: LevelsAround) -> np.ndarray:
@@ -112,7 +114,7 @@ def spikes(readings: Readings, levels_around: LevelsAround) -> np.ndarray:
     runs, is_code, quiet = runs.where(is_leap), is_code[is_leap], quiet[is_leap]
 
     positions = runs.positions()
-    around = levels_around(positions, -np.inf)
+    around = levels_around(positions, None)
     is_alone = around["count"].to_numpy() == 0
     neighbours_are_quiet = around["highest"].to_numpy() <= np.repeat(quiet, runs.lengths)
     # Where nobody else measures, a leap may well be a fire next door.

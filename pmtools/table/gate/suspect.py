@@ -151,7 +151,7 @@ def _of_particles(table: Table, name: str, network: Neighbours, hindsight: bool,
     readings = Readings.of(table.frame, name, table.step)
     listed = partial(_listed, table, name, readings)
 
-    def levels_around(positions: np.ndarray, above: float) -> pl.DataFrame:
+    def levels_around(positions: np.ndarray, above: float | None) -> pl.DataFrame:
         return network.levels(name, table.frame.select("station", "time")[readings.rows[positions]], above)
 
     smog_hours = network.times_above(name, rules.SMOG, rules.MIN_NEIGHBOURS_IN_SMOG)
