@@ -7,6 +7,8 @@ import polars as pl
 
 from pmtools.errors import DataError
 from pmtools.flags import as_list, check_choice
+from pmtools.table.files.ahead import read_ahead
+from pmtools.table.gate.filled import interval_columns, marked_measurements
 from pmtools.table.grid import Table, without_placeholder
 from pmtools.table.group_statistics import Groups, coverage, direction_statistics, statistics
 from pmtools.table.inputs import AnyTable, as_filled
@@ -17,7 +19,7 @@ from pmtools.table.time.steps import DAY
 
 
 def describe(observations: AnyTable, columns: Sequence[str] = (), by: Sequence[str] = ()) -> pl.DataFrame:
-    """A row for each station, variable and period of `by`. Without `columns`, every column of numbers is described.
+    """A row for each station, variable and period of `by`. Without `columns`, all the numeric ones are described.
 
     A row that is absent between a station's first and last counts as missing. Gaps are measured in steps.
     """
@@ -35,7 +37,10 @@ def describe(observations: AnyTable, columns: Sequence[str] = (), by: Sequence[s
     require(variables, columns, "--columns takes columns of numbers")
     if not variables:
         raise DataError(f"the table has no columns of numbers; {RUN_ETL}")
-    return pl.concat(_describe_stations(table, columns or variables, periods) for table in source.by_station())
+    # What `fill --interval` adds is no variable of its own, and has values only in the gaps of one.
+    intervals = [end for name in marked_measurements(source.data) for end in interval_columns(name)]
+    columns = columns or [name for name in variables if name not in intervals]
+    return pl.concat(_describe_stations(table, columns, periods) for table in read_ahead(source.by_station()))
 
 
 def _describe_stations(table: Table, variables: list[str], periods: list[str]) -> pl.DataFrame:

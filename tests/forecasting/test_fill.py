@@ -161,6 +161,12 @@ def test_forecasting_refuses_both_sides_after_a_csv_pipe_until_it_is_filled_agai
     assert_frame_equal(again, filled)
 
 
+def test_describe_gives_the_interval_only_if_it_is_asked_for(filled):
+    assert "pm25_q10" not in pmtools.describe(filled)["variable"]
+    assert "pm25_q10" in pmtools.describe(filled, "pm25_q10")["variable"]
+    assert "pm25_q10" in pmtools.describe(AIR.with_columns(pm25_q10=PM25 / 2))["variable"]
+
+
 def test_a_users_own_column_of_that_name_is_left_alone():
     rows = AIR.with_columns(pm25_filled=pl.when(HOURS_AGO < 30).then(1.0).otherwise(PM25))
     assert_frame_equal(pmtools.describe(rows, "pm25"), pmtools.describe(AIR, "pm25"))

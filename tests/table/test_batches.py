@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 
 from pmtools.forecasting.model_file.container import save
 from pmtools.ingest.synthetic import sample
+from pmtools.table.files.ahead import read_ahead
 from pmtools.table.split import split
 
 # The same program, with limits so low that a small table counts as large.
@@ -57,3 +58,12 @@ def test_scores_of_a_stream_equal_those_in_memory(folder):
     sh(f"pmtools predict {folder}/auto.model {folder}/obs.parquet -o f.csv")
     whole, parts = (sh(f"{program} evaluate f.csv --exceed 50").stdout for program in ("pmtools", BATCHED))
     assert_frame_equal(pl.read_csv(parts), pl.read_csv(whole), rel_tol=1e-9)
+
+
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_a_batch_that_is_read_ahead_fails_in_its_turn(threads, monkeypatch):
+    monkeypatch.setenv("PMTOOLS_THREADS", threads)
+    batches = read_ahead(6 // divisor for divisor in (3, 2, 0))
+    assert [next(batches), next(batches)] == [2, 3]
+    with pytest.raises(ZeroDivisionError):
+        next(batches)

@@ -28,6 +28,7 @@ from pmtools.ingest.parse.readings import Resolution
 from pmtools.ingest.parse.repeats import FILE_ORDER, merge_repeats
 from pmtools.ingest.zones import UTC_OFFSET, on_one_offset
 from pmtools.progress import log
+from pmtools.table.files.ahead import read_ahead
 from pmtools.table.grid import MAX_STEPS_PER_TIME, SPARE_STEPS
 from pmtools.table.measurements.resampling import COVERAGE, expected_readings
 from pmtools.table.measurements.validity import without_impossible
@@ -148,14 +149,18 @@ def batches_on_step(stores: Stores, step: timedelta, options: Options) -> Iterat
     # A source's own daily values come last, so they win over means of its hours.
     resolutions = sorted(stores, key=lambda resolution: resolution is Resolution.DAILY)
     ledger = options.ledger
-    for first, last in station_ranges(stores.values()):
+
+    def rows_of(stations: tuple[str, str]) -> dict[Resolution, pl.DataFrame]:
+        return {resolution: store.between(*stations).rechunk() for resolution, store in stores.items()}
+
+    for rows in read_ahead(map(rows_of, station_ranges(stores.values()))):
         frames = []
         had_readings = False
         for resolution in resolutions:
             store = stores[resolution]
             own_step = _own_step(resolution, store, options)
             grid = _grid(resolution, store, options)
-            frame = store.between(first, last)
+            frame = rows.pop(resolution)
             if grid:
                 frame = grid.with_stamps_moved(frame)
             frame = _cleaned(frame, resolution, own_step, options)

@@ -8,6 +8,7 @@ import polars as pl
 from pmtools.errors import DataError
 from pmtools.ingest.read.files import MAX_GROWTH
 from pmtools.ingest.read.sizes import SPARE_CELLS, check_column_count
+from pmtools.table.files.ahead import read_ahead
 from pmtools.table.source import BATCH_ROWS
 
 
@@ -22,5 +23,5 @@ def parquet_batches(path: Path) -> Iterator[pl.DataFrame]:
             f"its {row_count:,} rows of {width:,} columns are nearly all empty or alike; keep those that you need"
         )
     batch_rows = BATCH_ROWS // 2
-    for start in range(0, max(1, row_count), batch_rows):
-        yield scan.slice(start, batch_rows).collect()
+    starts = range(0, max(1, row_count), batch_rows)
+    yield from read_ahead(scan.slice(start, batch_rows).collect() for start in starts)
