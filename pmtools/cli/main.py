@@ -38,6 +38,8 @@ _JOBS = {name: job for job, names in COMMANDS_BY_JOB.items() for name in names}
 COMMANDS = tuple(_JOBS)
 # Imports make many objects and no garbage. With Python's own threshold, searching them is a tenth of a short run.
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
+# polars gives freed memory back after half a second, and has to fetch it again for each batch of a large table.
+ALLOCATOR_SETTINGS = "dirty_decay_ms:10000"
 # By the shell's convention, a program that a signal ends exits with this plus the signal's number.
 SIGNAL_EXIT_BASE = 128
 
@@ -45,6 +47,7 @@ SIGNAL_EXIT_BASE = 128
 def main() -> None:
     stand_in_for_closed_streams()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    os.environ.setdefault("_RJEM_MALLOC_CONF", ALLOCATOR_SETTINGS)
     signal.signal(signal.SIGTERM, _exit_on_signal)
     allow_xgboost_without_scikit_learn()
     name = _command_name()

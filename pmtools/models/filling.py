@@ -51,7 +51,7 @@ def carried_forward(values: np.ndarray, table: Table) -> np.ndarray:
     """Each gap takes its station's last value, if that is recent. The rows of `values` are the table's."""
     result = values.copy()
     # Only the cells that are still missing are visited, which is fast because gaps are few.
-    gaps = np.nonzero(np.isnan(values))
+    gaps = np.unravel_index(np.flatnonzero(np.isnan(values)), values.shape)
     for age in range(1, FILL_STEPS + 1):
         rows = gaps[0]
         is_same_station = rows - age >= table.station_starts[table.station_index[rows]]

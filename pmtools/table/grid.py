@@ -62,7 +62,7 @@ class Table:
         gridded_keys = with_every_step(in_time_order(keys), step)
         if gridded_keys is keys:
             return cls(frame, step)
-        grid = frame.drop("station", "time").select(pl.all().gather(gridded_keys[_ROW]))
+        grid = frame.drop("station", "time").rechunk()[gridded_keys[_ROW]]
         grid = grid.hstack(gridded_keys.select("station", "time")).select(frame.columns)
         if grid.height > frame.height:
             grid = grid.with_columns(pl.col(PRESENT).fill_null(False))

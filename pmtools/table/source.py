@@ -119,7 +119,7 @@ class Source:
 
     def _batch(self, is_read: pl.Expr, is_own: pl.Expr, step: timedelta) -> Table:
         """The rows that are read. Those that are not the batch's own are context, which `Table.rows` leaves out."""
-        frame = check_keys(conform(self.data.lazy().filter(is_read).collect()))
+        frame = check_keys(conform(self.data.lazy().filter(is_read).collect().rechunk()))
         return Table.on_grid(frame.with_columns(is_own.alias(PRESENT)), step)
 
 

@@ -216,7 +216,8 @@ def _without_second_choices(
 def _by_resolution(frame: pl.DataFrame) -> Iterator[tuple[Resolution, pl.DataFrame]]:
     if frame.is_empty():
         return
-    groups = frame.partition_by(DAILY) if frame[DAILY].n_unique() > 1 else [frame]
+    is_mixed = frame[DAILY].ne_missing(frame[DAILY].head(1)).any()
+    groups = frame.partition_by(DAILY) if is_mixed else [frame]
     for rows in groups:
         if rows[DAILY].has_nulls():
             resolution = Resolution.UNKNOWN

@@ -33,7 +33,7 @@ def resample(frame: pl.DataFrame, every: timedelta, min_values: pl.Expr) -> pl.D
     if "aqi_standard" in frame.columns:
         # The index of a mean is not the mean of indices, nor is its label that of the first hour.
         frame = frame.drop(AQI_COLUMNS, strict=False)
-    in_periods = frame.with_columns(
+    in_periods = frame.rechunk().with_columns(
         pl.col("time").dt.truncate(every),
         min_values.clip(lower_bound=1).alias(_VALUES_NEEDED),
     )
@@ -43,7 +43,11 @@ def resample(frame: pl.DataFrame, every: timedelta, min_values: pl.Expr) -> pl.D
         angle = pl.col("wd").radians()
         in_periods = in_periods.with_columns(_sine=angle.sin(), _cosine=angle.cos())
     summaries = [_over_period(name, schema) for name in frame.columns if name not in KEYS]
-    return in_periods.group_by(KEYS, maintain_order=True).agg(summaries).select(frame.columns)
+    # One number is much quicker to group by than a name and a time. In numpy it loses the mark of being sorted, with
+    # which polars would add up less exactly, and a mean that lies on a limit could pass it.
+    numbers = in_periods.select(pl.struct(KEYS).rle_id()).to_series().to_numpy()
+    periods = in_periods.with_columns(_period=numbers).group_by("_period", maintain_order=True)
+    return periods.agg(pl.col(KEYS).first(), *summaries).select(frame.columns)
 
 
 def _over_period(name: str, schema: pl.Schema) -> pl.Expr:

@@ -80,7 +80,7 @@ def with_every_step(frame: pl.DataFrame, step: timedelta) -> pl.DataFrame:
     first_times = times[stations.starts]
     last_times = times[stations.stops - 1]
     grid_lengths = (last_times - first_times) // step_length + 1
-    grid_height = grid_lengths.sum()
+    grid_height = int(grid_lengths.sum())
     if grid_height == frame.height:
         return frame
     if grid_height > SPARE_STRAY_SLOTS:
@@ -89,16 +89,15 @@ def with_every_step(frame: pl.DataFrame, step: timedelta) -> pl.DataFrame:
     # Within a station, time = origin + step × the row's number in the whole grid.
     grid_starts = np.cumsum(grid_lengths) - grid_lengths
     origins = first_times - grid_starts * step_length
-    grid_stations = np.repeat(np.arange(len(stations.names)), grid_lengths)
-    grid_times = origins[grid_stations] + np.arange(grid_height) * step_length
+    grid_stations = np.repeat(np.arange(len(stations.names), dtype=np.uint32), grid_lengths)
+    grid_times = np.repeat(origins, grid_lengths) + np.arange(0, grid_height * step_length, step_length)
 
     # The same equation, solved for the row's number, says where each of the frame's rows belongs.
     grid_rows = (times - np.repeat(origins, stations.stops - stations.starts)) // step_length
-    no_row = -1
-    frame_rows = np.full(grid_height, no_row)
-    frame_rows[grid_rows] = np.arange(frame.height)
-    grid = frame.select(pl.all().gather(pl.Series(frame_rows).replace(no_row, None)))
-    return grid.with_columns(time=pl.Series(grid_times).cast(TIME), station=stations.names[grid_stations])
+    frame_rows = pl.repeat(None, grid_height, dtype=pl.UInt32, eager=True)
+    frame_rows.scatter(grid_rows, pl.int_range(frame.height, dtype=pl.UInt32, eager=True))
+    grid = pl.DataFrame({"station": stations.names.gather(grid_stations), "time": pl.Series(grid_times).cast(TIME)})
+    return grid.hstack([values.gather(frame_rows) for values in frame.drop("station", "time")])
 
 
 def _refuse_mostly_empty_grid(frame: pl.DataFrame, stations: StationRows, step: timedelta) -> None:

@@ -9,6 +9,7 @@ A date order is 'dmy', 'mdy', 'ymd', or '' where it is not known.
 """
 
 import re
+from datetime import datetime
 
 import polars as pl
 
@@ -120,7 +121,8 @@ def _stamps_of_typed(cells: pl.Series) -> pl.DataFrame:
     time = pl.col("time")
     seconds = pl.lit(None, pl.Int64) if cells.dtype == pl.Date else time.dt.epoch("s") % SECONDS_PER_DAY
     stamps = cells.cast(TIME).to_frame("time").with_columns(offset=offset, seconds=seconds)
-    return stamps.with_columns(pl.when(time.dt.year().is_between(FIRST_YEAR, LAST_YEAR)).then(time))
+    is_plausible = time.is_between(datetime(FIRST_YEAR, 1, 1), datetime(LAST_YEAR + 1, 1, 1), closed="left")
+    return stamps.with_columns(pl.when(is_plausible).then(time))
 
 
 def _stamps_of_numbers(text: pl.Series) -> pl.DataFrame:
