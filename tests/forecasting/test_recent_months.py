@@ -62,3 +62,14 @@ def test_an_old_month_is_not_opened(archives):
     done = sh(f"pmtools bulletin forecast.csv --observations folder/ --standard us-2024 --now {now}", code=1)
     assert b"Now (12:00)" in done.stdout
     assert "damaged" in sh("pmtools describe folder/", code=1).stderr
+
+
+def test_a_damaged_outline_changes_no_answer(archives):
+    line = LINES["predict"].format("folder/", "2023-07-19T12:20")
+    expected = sh(line, code=1)
+    outline = Path("folder/.pmtools/outline")
+    # The footer stays whole, so the damage shows only when the rows are read.
+    content = outline.read_bytes()
+    outline.write_bytes(content[:4] + bytes(2000) + content[2004:])
+    done = sh(line, code=1)
+    assert (done.stdout, done.stderr) == (expected.stdout, expected.stderr)

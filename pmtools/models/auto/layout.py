@@ -1,15 +1,18 @@
 """What `auto` learns about the stations before it learns to forecast: units, sensors, neighbours and landmarks."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import polars as pl
 
-from pmtools.features.derive import derive, series
+from pmtools.features.derive import derive
 from pmtools.features.names import parse
 from pmtools.features.request import as_components
 from pmtools.features.task import Task
 from pmtools.models.panels.gaps import fill_nan, row_means
 from pmtools.models.panels.panel import Panel, numeric_facts
+from pmtools.models.panels.threads import side_by_side, threads_for
 from pmtools.spatial.nearest import nearest
 from pmtools.table.grid import Table
 from pmtools.table.schema import POLLUTANTS
@@ -154,13 +157,24 @@ def _choose_landmarks(correlations: np.ndarray, is_live: np.ndarray) -> np.ndarr
 
 def _usable_covariates(training: Table, task: Task) -> dict[str, Covariate]:
     """The task's features and inputs known ahead, less those that are empty or constant."""
-    covariates = {}
-    for name in dict.fromkeys((*task.features, *as_components(task.future))):
-        if name == task.target:
-            continue
-        values = series(training, name)
-        is_known = ~np.isnan(values)
-        if is_known.any() and np.nanmin(values) < np.nanmax(values):
-            has_sensor = np.array([is_known[span].mean() > 0.5 for span in training.spans.values()])
-            covariates[name] = Covariate(float(np.abs(values[is_known]).mean()), has_sensor)
-    return covariates
+    names = [name for name in dict.fromkeys((*task.features, *as_components(task.future))) if name != task.target]
+    with threads_for(training.frame.height):
+        found = dict(zip(names, side_by_side(partial(_covariate, training), names), strict=True))
+    return {name: covariate for name, covariate in found.items() if covariate}
+
+
+def _covariate(training: Table, name: str) -> Covariate | None:
+    column = derive(training, [name]).frame[name]
+    # A station at a time, since a copy of a whole column of a large table is slow to make.
+    sums, counts, extremes, has_sensor = [], [], [], []
+    for span in training.spans.values():
+        values = column[span].cast(pl.Float64).to_numpy()
+        known = values[~np.isnan(values)]
+        has_sensor.append(len(known) > len(values) / 2)
+        if len(known):
+            sums.append(np.abs(known).sum())
+            counts.append(len(known))
+            extremes += [known.min(), known.max()]
+    if len(set(extremes)) < 2:
+        return None
+    return Covariate(float(sum(sums) / sum(counts)), np.array(has_sensor))

@@ -88,10 +88,11 @@ class Windows:
     """
 
     def __init__(self, values: np.ndarray, stride: int = 1) -> None:
-        self._is_missing = np.isnan(values)
+        self._shape = values.shape
         self._cells_per_step = stride * values.shape[1]
-        self._running_sums = self._running_total(values, np.float64)
-        self._running_counts = self._running_total(1, np.int32)
+        gaps = np.flatnonzero(np.isnan(values))
+        self._running_sums = self._running_total(values, gaps, np.float64)
+        self._running_counts = self._running_total(1, gaps, np.int32)
 
     def mean(self, cells: np.ndarray, steps: int | np.ndarray) -> np.ndarray:
         return _means(self.sum(cells, steps), self.count(cells, steps))
@@ -114,15 +115,15 @@ class Windows:
             now = slice(start, stop)
             before = slice(start - back, stop - back)
             means[now] = _means(sums[now] - sums[before], counts[now] - counts[before])
-        return means.reshape(self._is_missing.shape)
+        return means.reshape(self._shape)
 
-    def _running_total(self, addends: np.ndarray | int, dtype: type) -> np.ndarray:
+    def _running_total(self, addends: np.ndarray | int, gaps: np.ndarray, dtype: type) -> np.ndarray:
         """By cell. A missing reading adds nothing."""
-        size = self._is_missing.size
+        size = math.prod(self._shape)
         by_step = np.empty((math.ceil(size / self._cells_per_step), self._cells_per_step), dtype)
         totals, padding = np.split(by_step.ravel(), [size])
         totals[:] = np.ravel(addends)
-        totals[self._is_missing.ravel()] = 0
+        totals[gaps] = 0
         padding[:] = 0
         accumulate(np.add, by_step)
         return totals

@@ -59,6 +59,11 @@ class Network(Generic[Array]):
     upper_weight: Array
     upper_bias: Array
 
+    @property
+    def head_weights(self) -> list[Array]:
+        """All but the median's, which only training reads."""
+        return [self.mean_weight, self.level_weight, self.lower_weight, self.upper_weight]
+
     def converted(self, convert: Callable[[Array], Converted]) -> "Network[Converted]":
         """The same network with each of its arrays converted, as from numpy to torch."""
         return Network(**{name: convert(array) for name, array in vars(self).items()})
@@ -85,7 +90,7 @@ def run_networks(networks: Sequence[Network[np.ndarray]], cases: Cases) -> Netwo
     members = []
     for network in networks:
         hidden = hidden_units(network, cases.x, network.station_bias.take(cases.station, axis=0), _silu)
-        members.append(heads(network, hidden, sqrt_level))
+        members.append(heads(network, [hidden @ weight for weight in network.head_weights], sqrt_level))
     total, *others = members
     for name, values in vars(total).items():
         for other in others:
@@ -111,12 +116,13 @@ def hidden_units(
     return activation(first @ network.second_weight + network.second_bias)
 
 
-def heads(network: Network[Any], hidden: Any, sqrt_level: Any) -> NetworkOutputs[Any]:
-    """All but the median, which only training reads. `sqrt_level` is (rows, 1)."""
+def heads(network: Network[Any], products: Sequence[Any], sqrt_level: Any) -> NetworkOutputs[Any]:
+    """From the products of the hidden units with the `head_weights`. `sqrt_level` is (rows, 1)."""
+    mean, by_level, lower, upper = products
     return NetworkOutputs(
-        mean=hidden @ network.mean_weight + network.mean_bias + (hidden @ network.level_weight) * sqrt_level,
-        lower_width=_squareplus(hidden @ network.lower_weight + network.lower_bias),
-        upper_width=_squareplus(hidden @ network.upper_weight + network.upper_bias),
+        mean=mean + network.mean_bias + by_level * sqrt_level,
+        lower_width=_squareplus(lower + network.lower_bias),
+        upper_width=_squareplus(upper + network.upper_bias),
     )
 
 

@@ -54,3 +54,14 @@ def test_threads_blocks_and_pieces_change_no_forecast(name, monkeypatch):
         monkeypatch.setattr(f"pmtools.{constant}", value)
     made = pmtools.predict(model, rows).sort("station", "issued", "horizon")
     assert_frame_equal(made, expected, abs_tol=0.002)
+
+
+@pytest.mark.parametrize("horizon", [25, 27, 70])
+def test_leaving_out_the_further_outputs_changes_no_forecast(horizon):
+    rows = pmtools.sample(stations=2, days=4)
+    model = pmtools.load("pretrained")
+    alone, among_all = (
+        pmtools.predict(model, rows, pmtools.Wanted(horizon=horizons)).filter(horizon=horizon)["forecast"]
+        for horizons in (str(horizon), f"{horizon},72")
+    )
+    np.testing.assert_allclose(alone, among_all, atol=0.002)

@@ -10,6 +10,7 @@ from pmtools.models.auto.training.examples import Examples
 from pmtools.models.auto.training.folds import Folds
 from pmtools.models.distribution import logistic_shapes
 from pmtools.models.panels.network import Cases, row_blocks
+from pmtools.models.panels.threads import side_by_side, threads_for
 from pmtools.models.panels.training.shapes import error_shape
 from pmtools.models.pretrained import running
 from pmtools.models.pretrained.weights import Weights
@@ -106,15 +107,19 @@ def held_out_outputs(
     validators: dict[int, Ensemble], cases: Cases, folds: Folds, start_change: np.ndarray | None = None
 ) -> tuple[np.ndarray, Outputs]:
     """The examples that were held out, and the outputs for them."""
-    rows = []
-    outputs = []
+    parts = []
     for fold, ensemble in validators.items():
         in_fold = folds.rows_in(fold)
-        rows.append(in_fold)
-        for block in row_blocks(len(in_fold)):
-            own = ensemble.run(cases.take(in_fold[block]))
-            outputs.append(own if start_change is None else ensemble.from_start(own, start_change[in_fold[block]]))
-    return np.concatenate(rows), concatenated(outputs)
+        parts += [(ensemble, in_fold[block]) for block in row_blocks(len(in_fold))]
+
+    def run(part: tuple[Ensemble, np.ndarray]) -> Outputs:
+        ensemble, rows = part
+        outputs = ensemble.run(cases.take(rows))
+        return outputs if start_change is None else ensemble.from_start(outputs, start_change[rows])
+
+    with threads_for(len(cases.x)):
+        outputs = concatenated(list(side_by_side(run, parts)))
+    return np.concatenate([rows for _, rows in parts]), outputs
 
 
 def _persistence_weight(pretrained_errors: np.ndarray, persistence_errors: np.ndarray) -> float:

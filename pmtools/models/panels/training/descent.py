@@ -67,9 +67,10 @@ def train_network(
     parameters = [*vars(network).values(), shared_bias]
     optimiser = Adam(parameters, PEAK_LEARNING_RATE, WEIGHT_DECAY)
 
-    noise = _draw_noise(examples, effort.first_units, rng, device)
-    output_weights = _tensor(examples.output_weights, device)
     precision = fastest_precision(device)
+    noise = _draw_noise(examples, effort.first_units, rng, device)
+    noise = replace(noise, unit_mask=noise.unit_mask.to(precision))
+    output_weights = _tensor(examples.output_weights, device)
     batch_size = min(max(draws // MIN_UPDATES, MIN_BATCH), MAX_BATCH, len(rows))
     updates = draws // batch_size
 
@@ -77,16 +78,19 @@ def train_network(
     for update, batch in enumerate(islice(endless_batches(rows, batch_size, rng), updates)):
         cases = examples.cases.take(batch)
         batch_noise = noise.sample(batch_size, rng)
-        x = (_tensor(cases.x, device) + batch_noise.added_to_inputs) * batch_noise.input_mask
+        # The batch is a copy, so for speed it is changed in place.
+        x = _tensor(cases.x, device).add_(batch_noise.added_to_inputs).mul_(batch_noise.input_mask)
         # A hidden station takes the number that new stations share, which is how their bias is learnt.
         station = np.where(rng.random(batch_size) < STATION_DROPOUT, examples.station_count, cases.station)
         station_bias = functional.embedding(torch.from_numpy(station).to(device), network.station_bias) + shared_bias
         sqrt_level = _tensor(cases.sqrt_level[:, None], device)
         with torch.autocast("cpu", enabled=precision == torch.bfloat16):
-            dropout_mask = batch_noise.unit_mask.to(precision)
-            hidden = hidden_units(network, x, station_bias.to(precision), functional.silu, dropout_mask)
-            outputs = heads(network, hidden, sqrt_level)
-            median = hidden @ network.median_weight + network.median_bias
+            hidden = hidden_units(network, x, station_bias.to(precision), functional.silu, batch_noise.unit_mask)
+            # One wide product is faster than five narrow ones.
+            products = hidden @ torch.cat([network.median_weight, *network.head_weights], dim=1)
+        of_median, *of_heads = products.float().split(len(output_weights), dim=1)
+        outputs = heads(network, of_heads, sqrt_level)
+        median = of_median + network.median_bias
 
         loss_weights = _tensor(examples.example_weights[batch, None], device) * output_weights
         loss = _loss(outputs, median, _tensor(examples.changes[batch], device), loss_weights)
@@ -171,7 +175,7 @@ def _draw_noise(examples: TrainingSet, first_units: int, rng: np.random.Generato
     unit_is_kept = rng.random((NOISE_ROWS, first_units)) >= UNIT_DROPOUT
     return _Noise(
         added_to_inputs=_tensor(np.where(inputs.is_slow, gaussian, 0), device),
-        input_mask=_tensor(group_is_kept[:, group_of_input], device),
+        input_mask=_tensor(group_is_kept.take(group_of_input, axis=1), device),
         unit_mask=_tensor(np.where(unit_is_kept, 1 / (1 - UNIT_DROPOUT), 0), device),
     )
 
