@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 PEER_PYTHON = os.environ.get("PEER_PYTHON", sys.executable)
-BENCHMARKS = Path(__file__).resolve().parent
-PEERS = BENCHMARKS / "peers"
+ROOT = Path(__file__).resolve().parents[1]
 _ENVIRONMENT = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 # The peers were compiled when they were installed, and a checkout must not be compiled again in every run.
 _ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -47,9 +46,14 @@ def median(runs: list[Run]) -> Run:
     return sorted(runs, key=lambda each: each.seconds)[len(runs) // 2]
 
 
-def peer(script: str, *arguments: object) -> str:
-    """The line that runs one of the scripts in peers/."""
-    return " ".join(map(str, [f"PYTHONPATH={BENCHMARKS}", PEER_PYTHON, PEERS / f"{script}.py", *arguments]))
+def script(module: str, *arguments: object, python: str = sys.executable) -> str:
+    """The line that runs a module of benchmarks/, such as speed.single.ann_ovr, from any folder."""
+    return " ".join(map(str, [f"PYTHONPATH={ROOT}", python, "-m", f"benchmarks.{module}", *arguments]))
+
+
+def peer(module: str, *arguments: object) -> str:
+    """The line that runs a module of peers/, in the peers' environment."""
+    return script(f"peers.{module}", *arguments, python=PEER_PYTHON)
 
 
 def figure(seconds: float) -> str:

@@ -1,0 +1,1 @@
+"""Skill and coverage on real networks, beside the peers."""

@@ -1,0 +1,1 @@
+"""The peers of the commands that read, change and draw tables."""

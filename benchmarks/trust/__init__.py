@@ -1,0 +1,1 @@
+"""How often our checks, tests, intervals and warnings are wrong."""
