@@ -102,12 +102,16 @@ def main() -> None:
         print(pl.read_csv(office / "scores.csv").write_csv())
 
     in_month = {str(day) for day in days}
-    bad = {key for key in bad_days(observations, arguments.standard, bulletin) if key[1] in in_month}
+    ever_bad = bad_days(observations, arguments.standard, bulletin)
+    bad = {key for key in ever_bad if key[1] in in_month}
     print(f"exit 3 on {exits.count(3)} of {len(exits)} mornings; {len(bad)} bad days")
     for name, levels in (("warning", ["warning"]), ("watch or warning", ["watch", "warning"])):
         warned = {(each["region"], each["date"]) for each in messages.values() if each["level"] in levels}
         warned = {key for key in warned if key[1] in in_month}
         print(f"{name}: {len(warned)} days, of which {len(warned & bad)} were bad")
+    days_after = {(region, str(date.fromisoformat(day) + timedelta(days=1))) for region, day in ever_bad}
+    by_persistence = {key for key in days_after if key[1] in in_month}
+    print(f"the day after a bad one: {len(by_persistence)} days, of which {len(by_persistence & bad)} were bad")
 
 
 if __name__ == "__main__":
