@@ -42,10 +42,7 @@ def fairmode_objective(table: Scorable) -> pl.DataFrame | None:
     if table.has("last_year") or table.baseline.startswith(TRAINING_MEAN):
         # The objective is for the next few days, and is set by persistence.
         return None
-    first_row = table.collect(table.rows.select("target").head(1))
-    if first_row.is_empty():
-        return None
-    target = parse(first_row.item())
+    target = parse(table.model_groups[0].target or "")
     if target.source not in UNCERTAINTIES or target.day_hours(DAY) != WHOLE_DAY:
         return None
     if not target.has("daily") and not any(group.counts_days for group in table.model_groups):

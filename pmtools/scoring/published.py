@@ -104,7 +104,8 @@ def _period(rows: pl.LazyFrame, target: Recipe) -> timedelta:
     if target.has("daily"):
         return DAY
     columns = rows.collect_schema().names()
-    if rows.select(mixes_steps(columns)).collect().item():
+    is_daily, is_hourly = unstated_steps(columns)
+    if rows.select(is_daily.any() & is_hourly.any()).collect().item():
         raise DataError(f"the table has both daily and hourly forecasts of {target.name}; give them one at a time")
     if "issued" in columns and "horizon" in columns:
         ahead = rows.filter(HORIZON > 0, TIME > ISSUED).head(1).select("horizon", lead_time=TIME - ISSUED).collect()
@@ -121,10 +122,13 @@ def horizon_counts(step: timedelta) -> pl.Expr:
     return (HORIZON > 0) & (HORIZON * step == TIME - ISSUED)
 
 
-def mixes_steps(columns: list[str]) -> pl.Expr:
-    """Whether there are both daily and hourly rows. A model of a daily table has the same `target` as an hourly one."""
+def unstated_steps(columns: list[str]) -> tuple[pl.Expr, pl.Expr]:
+    """Whether a row is daily, and whether it is hourly, where only its horizon tells.
+
+    The two must not be mixed: a model of a daily table has the same `target` as an hourly one.
+    """
     if any(name not in columns for name in ("issued", "horizon", "time")):
-        return pl.lit(False)
+        return pl.lit(False), pl.lit(False)
     is_daily = horizon_counts(DAY)
     is_hourly = horizon_counts(HOUR)
     if "target" in columns:
@@ -132,7 +136,7 @@ def mixes_steps(columns: list[str]) -> pl.Expr:
         is_declared = pl.col("target").str.contains(":daily", literal=True).fill_null(False)
         is_daily &= ~is_declared
         is_hourly &= ~is_declared
-    return is_daily.any() & is_hourly.any()
+    return is_daily, is_hourly
 
 
 def with_numeric_types(forecasts: Frame) -> Frame:

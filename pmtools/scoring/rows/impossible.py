@@ -19,25 +19,27 @@ _UNNAMED_TARGET = "pm10"
 _SMALLEST_SURE_CODE = 999
 
 
-def without_impossible_values(forecasts: Frame) -> Frame:
-    """Make null what is impossible for its row's target, and say so. The numeric columns must be typed."""
-    columns = forecasts.collect_schema().names()
-    names = [name for name in (*_MEASURED, "forecast") if name in columns]
+def without_impossible_values(forecasts: Frame, stored: pl.LazyFrame | None = None) -> Frame:
+    """Make null what is impossible for its row's target, and say so. The numeric columns must be typed.
+
+    `stored` is the scan that they were typed from. A Parquet file's own statistics can show that it is clean.
+    """
+    schema = forecasts.collect_schema()
+    names = [name for name in (*_MEASURED, "forecast") if name in schema]
     if not names:
         return forecasts
-    target = pl.col("target") if "target" in columns else pl.lit(None, pl.String)
-
-    # The extremes are quicker to check than every value.
-    ends = [pl.col(names).min().name.prefix("min "), pl.col(names).max().name.prefix("max ")]
-    extremes = forecasts.lazy().with_columns(target=target).group_by("target").agg(ends).collect()
-    for name in names:
-        conditions = [
-            target.eq_missing(row["target"]) & _is_impossible(name, row["target"])
-            for row in extremes.iter_rows(named=True)
-            if _may_hold_impossible(name, row["target"], row[f"min {name}"], row[f"max {name}"])
-        ]
-        if conditions:
-            forecasts = _remove(forecasts, name, pl.any_horizontal(conditions).fill_null(False))
+    if stored is None or stored.select(names).collect_schema() != forecasts.select(names).collect_schema():
+        stored = forecasts.lazy()
+    target = pl.col("target") if "target" in schema else pl.lit(None, pl.String)
+    targets = stored.select(target.unique()).collect().to_series().to_list()
+    conditions = {
+        name: pl.any_horizontal(False, *(target.eq_missing(each) & _is_impossible(name, each) for each in targets))
+        for name in names
+    }
+    if stored.filter(pl.any_horizontal(conditions.values())).select(pl.len()).collect().item() == 0:
+        return forecasts
+    for name, is_impossible in conditions.items():
+        forecasts = _remove(forecasts, name, is_impossible.fill_null(False))
     return forecasts
 
 
@@ -54,16 +56,13 @@ def _codes(target: str | None) -> list[float]:
     return [code for code in sentinels(source) if abs(code) >= _SMALLEST_SURE_CODE]
 
 
-def _may_hold_impossible(name: str, target: str | None, lowest: float | None, highest: float | None) -> bool:
-    if lowest is None or highest is None:
-        return False
-    low, high = _limits(name, target)
-    return lowest < low or highest > high or any(lowest <= code <= highest for code in _codes(target))
-
-
 def _is_impossible(name: str, target: str | None) -> pl.Expr:
+    """In plain comparisons, which a Parquet scan can settle without reading."""
     low, high = _limits(name, target)
-    return ~pl.col(name).is_between(low, high) | pl.col(name).is_in(_codes(target))
+    value = pl.col(name)
+    # Unlike `value > high`, a range is false for NaN.
+    is_outside = (value < low) | value.is_between(high, math.inf, closed="right")
+    return pl.any_horizontal(is_outside, *(value == code for code in _codes(target) if low <= code <= high))
 
 
 def _remove(forecasts: Frame, name: str, is_impossible: pl.Expr) -> Frame:

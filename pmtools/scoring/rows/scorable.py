@@ -6,7 +6,7 @@ columns that it fills, just as it would be alone.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Literal
 
 import polars as pl
@@ -14,13 +14,13 @@ import polars as pl
 from pmtools.errors import DataError, listing
 from pmtools.progress import log
 from pmtools.scoring.baselines import GIVEN, with_one_baseline
-from pmtools.scoring.published import horizon_counts, mixes_steps, with_numeric_types
+from pmtools.scoring.published import with_numeric_types
+from pmtools.scoring.rows.census import Census, take_census
 from pmtools.scoring.rows.impossible import without_impossible_values
 from pmtools.scoring.rows.repeats import refuse_repeats
 from pmtools.standards.scales import MAX_LIMITS
 from pmtools.table.schema import require
 from pmtools.table.time.periods import PERIODS
-from pmtools.table.time.steps import DAY
 
 Split = Literal["test", "train", "all"]
 
@@ -36,12 +36,14 @@ class Compared:
     observed: str
     baseline: str
 
-    @classmethod
-    def among(cls, columns: list[str]) -> "Compared":
+    @staticmethod
+    def among(columns: list[str]) -> "Compared":
         """Concentrations, unless there are only classes."""
-        if "class" in columns and "forecast" not in columns:
-            return cls("class", "observed_class", "baseline_class")
-        return cls("forecast", "observed", "baseline")
+        return CLASSES if "class" in columns and "forecast" not in columns else CONCENTRATIONS
+
+
+CONCENTRATIONS = Compared("forecast", "observed", "baseline")
+CLASSES = Compared("class", "observed_class", "baseline_class")
 
 
 @dataclass(frozen=True)
@@ -136,18 +138,16 @@ def scorable(
 
     model_keys = [name for name in _MODEL_KEYS if name in columns]
     every_row = rows
-    rows = without_impossible_values(rows)
+    rows = without_impossible_values(rows, stored=forecasts if isinstance(forecasts, pl.LazyFrame) else None)
     rows, baseline = with_one_baseline(rows, model_keys)
     if isinstance(forecasts, pl.DataFrame):
         # So that the steps above are not taken again for each score.
         rows = rows.collect().lazy()
-    groups = _group_models(rows, model_keys, columns)
+    census = take_census(rows, model_keys, [*astuple(CONCENTRATIONS), *astuple(CLASSES)])
+    groups = _group_models(census)
     rows = _with_unsplit_as_test(rows, groups, columns)
     is_scorable = pl.any_horizontal(False, *(group.is_scorable_row for group in groups))
-    # A row for each model, target and split, which says whether any of its forecasts can be scored.
-    overview = (
-        rows.with_columns(scorable=is_scorable).group_by(*model_keys, "split").agg(pl.col("scorable").any()).collect()
-    )
+    overview = _with_unsplit_as_test(census.kinds.lazy(), groups, columns).with_columns(scorable=is_scorable).collect()
     splits = _choose_splits(overview, split)
     _warn_of_unscored_models(overview, splits)
 
@@ -173,34 +173,18 @@ def scorable(
     )
 
 
-def _group_models(rows: pl.LazyFrame, model_keys: list[str], columns: list[str]) -> list[ModelGroup]:
-    """`model_keys` are those of _MODEL_KEYS that the table has."""
-    # No score reads these, and text is slow to count.
-    columns = [name for name in columns if name not in ("status", "reason")]
-    counts_days = horizon_counts(DAY).any() if {"issued", "horizon", "time"} <= set(columns) else pl.lit(False)
-    summary = [
-        pl.col(columns).count().name.prefix("count of "),
-        mixes_steps(columns).alias("mixes_steps"),
-        counts_days.alias("counts_days"),
-    ]
-    models = rows.group_by(model_keys).agg(summary).sort(model_keys) if model_keys else rows.select(summary)
-
+def _group_models(census: Census) -> list[ModelGroup]:
     # By target and filled columns: for each such model, whether a row is its own.
     members: dict[tuple[str | None, tuple[str, ...]], list[pl.Expr]] = defaultdict(list)
-    summaries = models.collect()
-    for model in summaries.iter_rows(named=True):
-        if model["mixes_steps"]:
-            name = model.get("model") or "the table"
-            raise DataError(f"{name} has both daily and hourly forecasts; score them apart")
-        filled = tuple(column for column in columns if model[f"count of {column}"] > 0)
-        is_own_row = pl.all_horizontal(True, *(pl.col(key).eq_missing(model[key]) for key in model_keys))
+    for model, filled in census.filled_columns:
+        is_own_row = pl.all_horizontal(True, *(pl.col(key).eq_missing(value) for key, value in model.items()))
         members[model.get("target"), filled].append(is_own_row)
 
     groups = []
     for (target, filled), conditions in members.items():
         # The only group has every row, so no row need be tested.
         is_member = pl.lit(True) if len(members) == 1 else pl.any_horizontal(conditions)
-        groups.append(ModelGroup(is_member, list(filled), bool(summaries["counts_days"].any()), target))
+        groups.append(ModelGroup(is_member, list(filled), census.counts_days, target))
     # The first group sets the order of the scores' columns, so it should be the one with the most.
     return sorted(groups, key=lambda group: ("forecast" not in group.columns, -len(group.columns)))
 
