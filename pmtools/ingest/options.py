@@ -58,6 +58,11 @@ class Options:
         if self.invert and self.invert not in INVERTIBLE_STANDARDS:
             raise UsageError(f"--invert takes {' or '.join(INVERTIBLE_STANDARDS)}, not '{self.invert}'")
 
+    @property
+    def is_instalment(self) -> bool:
+        """Whether the rows are one of many deliveries, which overlap, correct each other and must be read alike."""
+        return self.feed or self.is_download
+
     def advice(self, text: str) -> str:
         """The end of a message that names a flag of `etl`. It is empty for `fetch`, which lacks those flags."""
         return "" if self.is_download else text

@@ -197,7 +197,7 @@ def _cleaned(frame: pl.DataFrame, resolution: Resolution, own_step: timedelta | 
     frame = possible_values(frame, options)
     if "repeats" in options.overrides:
         frame = merge_repeats(frame, options.overrides["repeats"], ledger)
-    elif options.feed or options.is_download:
+    elif options.is_instalment:
         frame = merge_repeats(frame, "", ledger, log.debug, files_correct_each_other=True)
     else:
         frame = merge_repeats(frame, "", ledger, log.warning)

@@ -141,9 +141,7 @@ def count_labels(table: RawTable, time_roles: list[str], cells_in_file: int, con
 
 def _joined(frame: pl.DataFrame, table: RawTable, time_roles: list[str], context: FileContext) -> pl.DataFrame:
     """One row for each station, monitor and time. `table` still has the columns that the frame has left out."""
-    conflicts_are_expected = (
-        "repeats" in context.options.overrides or context.options.feed or context.options.is_download
-    )
+    conflicts_are_expected = "repeats" in context.options.overrides or context.options.is_instalment
     report = context.explain if conflicts_are_expected else context.warn
     try:
         return merge_repeats(frame, table.provider.repeats, context.ledger, report, keep_monitors=True)

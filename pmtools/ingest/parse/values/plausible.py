@@ -35,7 +35,7 @@ def in_likely_unit(values: np.ndarray, name: str, has_unit: bool, context: FileC
         return values
 
     # An archive holds the earlier feeds as they were read, and all its values must have one unit.
-    if name == "co" and not has_unit and not context.options.feed and not context.options.is_download:
+    if name == "co" and not has_unit and not context.options.is_instalment:
         if np.quantile(positive, 0.99) > _HIGHEST_CO_IN_MILLIGRAMS:
             context.warn_of_header(
                 "co is mostly far too low for µg/m³, and partly too high for mg/m³, so it was left as it is; "
