@@ -1,7 +1,7 @@
 """`pmtools evaluate`: score a forecast table, whoever made it, with the baseline beside each score."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import get_args
 
 import polars as pl
@@ -70,9 +70,10 @@ def evaluate(
         limits.check(stated_targets(source.with_data(rows)))
     table = scorable(rows, by, pool, split)
 
-    result = confusion_matrix(table) if confusion else scores(table, limits, per_class)
-    keys = [*table.keys, *limits.keys] if limits else table.keys
     # A condition may name a score that `metrics` leaves out.
+    needed = None if metrics is None or requirements else as_list(metrics)
+    result = confusion_matrix(table) if confusion else scores(table, limits, per_class, needed)
+    keys = [*table.keys, *limits.keys] if limits else table.keys
     reason = failure(result, [key for key in keys if key in result.columns], requirements)
     if metrics is not None:
         result = _keep_metrics(result, keys, as_list(metrics))
@@ -83,15 +84,29 @@ def evaluate(
 
 def _keep_metrics(result: pl.DataFrame, keys: list[str], names: list[str]) -> pl.DataFrame:
     require(result.columns, names, "check --metrics")
-    kept = {*keys, "n", *names, *(f"baseline_{name}" for name in names)}
-    if any(name == "skill" or name.startswith("baseline_") for name in kept.intersection(result.columns)):
+    kept = {*keys, *_shown_with(names)}
+    if _reads_baseline(kept.intersection(result.columns)):
         kept.add("baseline")
     return result.select(name for name in result.columns if name in kept)
 
 
-def scores(table: Scorable, limits: Limits | None = None, per_class: bool = False) -> pl.DataFrame:
-    """One row per group, and per rule for warnings, with every metric that its model's columns allow."""
-    parts = [_score_part(part, limits, per_class) for part in table.parts()]
+def _shown_with(names: list[str]) -> set[str]:
+    """These scores, the baseline's for each, and the number of forecasts."""
+    return {"n", *names, *(f"baseline_{name}" for name in names)}
+
+
+def _reads_baseline(names: Iterable[str]) -> bool:
+    return any(name == "skill" or name.startswith("baseline_") for name in names)
+
+
+def scores(
+    table: Scorable, limits: Limits | None = None, per_class: bool = False, needed: list[str] | None = None
+) -> pl.DataFrame:
+    """One row per group, and per rule for warnings, with every metric that its model's columns allow.
+
+    If only some metrics are `needed`, the others may be left out, for speed.
+    """
+    parts = [_score_part(part, limits, per_class, needed) for part in table.parts()]
     result = pl.concat(parts, how="diagonal_relaxed")
     rule_keys = [key for key in limits.keys if key in result.columns] if limits else []
     return _lay_out(result, [*table.keys, *rule_keys])
@@ -109,7 +124,7 @@ def confusion_matrix(table: Scorable) -> pl.DataFrame:
     return _lay_out(matrix, keys)
 
 
-def _score_part(table: Scorable, limits: Limits | None, per_class: bool) -> pl.DataFrame:
+def _score_part(table: Scorable, limits: Limits | None, per_class: bool, needed: list[str] | None) -> pl.DataFrame:
     """Score forecasts that all fill the same columns."""
     wanted = {"n": pl.len()}
     means = {}
@@ -119,6 +134,9 @@ def _score_part(table: Scorable, limits: Limits | None, per_class: bool) -> pl.D
         wanted |= quantile_scores(table.columns)
     if table.has("class", "observed_class"):
         wanted |= _class_scores(table, per_class)
+    # A name that is not among these may be misspelt, and its error lists all the scores.
+    if needed is not None and wanted.keys() >= set(needed):
+        wanted = {name: score for name, score in wanted.items() if name in _shown_with(needed)}
     result = aggregate(table, wanted, means)
 
     rules = limits.rules(table.model_groups[0].target) if limits else []
@@ -129,7 +147,7 @@ def _score_part(table: Scorable, limits: Limits | None, per_class: bool) -> pl.D
     objective = fairmode_objective(table)
     if objective is not None:
         result = result.join(objective, on=table.keys, how="left", nulls_equal=True)
-    if any(name.startswith("baseline_") for name in result.columns):
+    if _reads_baseline(result.columns):
         result = result.with_columns(baseline=pl.lit(table.baseline))
     return result
 
@@ -195,6 +213,5 @@ def _lay_out(result: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     if "caveat" in result.columns:
         for caveat in result["caveat"].drop_nulls().unique().sort():
             log.info(f"these scores may be optimistic: {caveat}")
-    # Adding 0.0 turns -0.0 into 0.0.
     rounded = result.sort(keys).with_columns(ROUNDED_SCORES)
     return rounded.select(*first_columns, pl.exclude(*first_columns, *last_columns), *last_columns)

@@ -12,8 +12,10 @@ _GROUP = "_group"
 
 def aggregate(table: Scorable, wanted: Scores, means: Scores) -> pl.DataFrame:
     """A row for each group, in any order. The scores may read the group's `means` as columns."""
+    inputs = {name for score in wanted.values() for name in score.meta.root_names()}
+    means = {name: mean for name, mean in means.items() if name in inputs}
     if table.in_memory:
-        return _in_memory(table, wanted, means)
+        return _in_memory(table, wanted, means, inputs.difference(means))
     rows = table.rows
     if means:
         # With the means taken in a pass of their own, no score needs all of a group's rows in memory.
@@ -22,13 +24,13 @@ def aggregate(table: Scorable, wanted: Scores, means: Scores) -> pl.DataFrame:
     return table.collect(rows.group_by(table.keys).agg(**wanted))
 
 
-def _in_memory(table: Scorable, wanted: Scores, means: Scores) -> pl.DataFrame:
+def _in_memory(table: Scorable, wanted: Scores, means: Scores, inputs: set[str]) -> pl.DataFrame:
     """For speed, each group's rows are first put together, so that every score reads them as one slice."""
-    inputs = {name for score in wanted.values() for name in score.meta.root_names()}.difference(means)
-    rows = table.collect(table.rows.select(*inputs.union(table.keys)))
-    groups = rows.with_row_index(_ROW).group_by(table.keys).agg(_ROW)
+    rows = table.collect(table.rows.select(*inputs.union(table.keys))).with_row_index(_ROW)
+    groups = rows.group_by(table.keys).agg(_ROW)
     numbers = np.repeat(np.arange(groups.height), groups[_ROW].list.len().to_numpy())
-    together = rows.select(*inputs)[groups[_ROW].explode()].with_columns(pl.Series(_GROUP, numbers).set_sorted())
+    together = rows.drop(set(table.keys) - inputs)[groups[_ROW].explode()]
+    together = together.with_columns(pl.Series(_GROUP, numbers).set_sorted())
     together = together.with_columns(mean.over(_GROUP).alias(name) for name, mean in means.items())
     scores = table.collect(together.lazy().group_by(_GROUP, maintain_order=True).agg(**wanted))
     return groups.drop(_ROW).hstack(scores.drop(_GROUP))

@@ -15,6 +15,7 @@ from pmtools.scoring.evaluation import evaluate
 from pmtools.scoring.index.aqi import aqi
 from pmtools.scoring.requirements import UnmetRequirements
 from pmtools.studies.training.command import train
+from pmtools.table.source import Source
 from pmtools.table.split import split
 
 OBSERVATIONS = split(sample(2, 12, datetime(2024, 1, 1)))
@@ -95,3 +96,14 @@ def test_an_unmet_requirement_still_gives_the_scores():
 def test_python_refuses_what_the_command_line_cannot_spell(call, cause):
     with pytest.raises(UsageError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_each_metric_alone_is_as_among_all_the_others(is_streamed):
+    forecasts = Source(FORECASTS.lazy() if is_streamed else FORECASTS, "parquet")
+    every_score = evaluate(forecasts, exceed=30)
+    for name in every_score.columns:
+        alone = evaluate(forecasts, exceed=30, metrics=[name])
+        assert name in alone.columns
+        assert_frame_equal(alone, every_score.select(alone.columns))
+    assert evaluate(forecasts, metrics=["skill"]).columns == ["model", "split", "horizon", "n", "skill", "baseline"]
