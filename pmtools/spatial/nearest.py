@@ -58,8 +58,12 @@ def _smallest(values: np.ndarray, count: int) -> np.ndarray:
     """(rows, count): the columns of each row's smallest values, in rising order. Of equal ones, the first is first."""
     # Sorting whole rows takes far longer.
     columns = np.sort(np.argpartition(values, count - 1, axis=1)[:, :count], axis=1)
-    order = np.argsort(np.take_along_axis(values, columns, axis=1), axis=1, kind="stable")
-    return np.take_along_axis(columns, order, axis=1)
+    smallest = np.take_along_axis(values, columns, axis=1)
+    columns = np.take_along_axis(columns, np.argsort(smallest, axis=1, kind="stable"), axis=1)
+    # Of several that tie for the last place, as on a shared mast, a partition keeps any one.
+    is_tied = (values <= smallest.max(axis=1, keepdims=True, initial=-np.inf)).sum(axis=1) > count
+    columns[is_tied] = np.argsort(values[is_tied], axis=1, kind="stable")[:, :count]
+    return columns
 
 
 def _on_sphere(places: np.ndarray) -> np.ndarray:

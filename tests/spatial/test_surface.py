@@ -23,6 +23,15 @@ def test_a_station_on_a_shared_mast_is_not_its_own_neighbour():
     assert found.station.tolist() == [[1, 2], [0, 2], [0, 1]]
 
 
+@pytest.mark.parametrize("count", [1, 3, 15])
+def test_of_two_stations_on_a_mast_the_first_takes_the_last_place(count):
+    rng = np.random.default_rng(0)
+    points = rng.uniform(10, 11, (50, 2))
+    stations = rng.permutation(np.repeat(rng.uniform(10, 11, (20, 2)), 2, axis=0))
+    expected = np.argsort(distance_km(points[:, None], stations[None]), axis=1, kind="stable")[:, :count]
+    assert nearest(points, stations, count).station.tolist() == expected.tolist()
+
+
 def test_ordinary_weights_solve_the_textbook_equations_without_the_absent():
     positions = np.array([1.0, 2.5, 4, 7])
     among = np.exp(-np.abs(positions[:, None] - positions) / 3)
