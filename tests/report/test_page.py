@@ -48,10 +48,14 @@ def test_page_stands_alone_and_names_stay_text(forecasts, observations, city):
     assert "pmtools predict" in error("pmtools report obs.csv -o r.html")
 
 
+def svg_of(forecasts, **options):
+    (link,) = (link for link in Page(report(forecasts, **options)).links if "svg" in link)
+    return ElementTree.fromstring(base64.b64decode(link.partition(",")[2]))
+
+
 def chart_of(forecasts, **options):
     """A function that gives the first chart's paths of one class, each as strokes of (hour, value) by its own axes."""
-    (link,) = (link for link in Page(report(forecasts, **options)).links if "svg" in link)
-    svg = ElementTree.fromstring(base64.b64decode(link.partition(",")[2]))
+    svg = svg_of(forecasts, **options)
     labels = [text for text in svg.findall(".//{*}text") if text.get("x")]
     hours = np.array([(float(each.get("x")), int(each.text[:2])) for each in labels if ":" in each.text])
     values = np.array([(float(each.get("y")), float(each.text)) for each in labels if each.text.isdigit()])
@@ -79,6 +83,25 @@ def test_a_chart_reads_true_by_its_own_axes_and_draws_nothing_across_a_gap():
 
     classes = rows.select("time", "issued", target=pl.lit("pm25:class_th-2023"), **{"class": pl.Series([1, 3, 2, 5])})
     assert chart_of(classes)("line") == [[(6, 1), (6.5, 1), (6.5, 3), (7.5, 3), (7.5, 2), (8, 2)]]
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([1008, 1012], "1008 1009 1010 1011 1012"),
+        ([10, 40], "0 10 20 30 40"),
+        ([20, 20], "0 5 10 15 20"),
+        ([-20, -20], "-20 -15 -10 -5 0"),
+        ([0, 2e6], "0 500000 1000000 1500000 2000000"),
+    ],
+)
+def test_a_charts_axis_starts_at_zero_only_if_that_is_near_and_leaves_room_for_its_numbers(values, expected):
+    issued, *times = (datetime(2024, 3, 1, hour) for hour in range(3))
+    rows = pl.DataFrame({"issued": issued, "time": times, "forecast": pl.Series(values, dtype=float, strict=False)})
+    labels = svg_of(rows.with_columns(target=pl.lit("x"))).findall("{*}g[@text-anchor='end']/{*}text")
+    assert [label.text for label in labels] == expected.split()
+    title_edge, digit_width = 16, 7
+    assert all(float(label.get("x")) - digit_width * len(label.text) > title_edge for label in labels)
 
 
 def test_published_forecasts_are_scored_against_the_archive(forecasts, observations):

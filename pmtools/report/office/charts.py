@@ -20,8 +20,10 @@ from pmtools.report.plots.timelines.data import Line, Panel, Timeline
 
 WIDTH = 370
 HEIGHT = 190
-# The edges of the area that holds the lines.
-LEFT = 54
+# The edges of the area that holds the lines. The left one makes room for the axis's title and its longest number.
+TITLE_WIDTH = 26
+DIGIT_WIDTH = 7
+MIN_DIGITS = 4
 RIGHT = 346
 TOP = 8
 BOTTOM = 164
@@ -29,8 +31,8 @@ MAX_VALUE_TICKS = 6
 MAX_TIME_TICKS = 5
 TICK_HOURS = (1, 2, 3, 6, 12, 24, 48, 96)
 HOURS_PER_WEEK = 168
-# Room above the highest value, as a share of it.
-HEADROOM = 0.05
+# Room beyond the highest and lowest values, as a share of their range.
+MARGIN = 0.05
 THINNEST = 1.5
 
 
@@ -66,17 +68,19 @@ def station_charts(timeline: Timeline) -> dict[str, str]:
         values = [float(number) for number in range(1, math.ceil(y.high))]
     else:
         values = _round_values(y.low, y.high)
+    labels = [f"{value:.10g}" for value in values]
+    left = TITLE_WIDTH + DIGIT_WIDTH * max(MIN_DIGITS, *map(len, labels))
     shared = {
         # No XML may hold them.
         "title": re.sub(CONTROL_CHARACTER, " ", timeline.axis_title),
-        "value_ticks": list(zip(values, y.at(values), strict=True)),
+        "value_ticks": list(zip(labels, y.at(values), strict=True)),
         "bands": _bands(timeline, y),
-        "size": {"width": WIDTH, "height": HEIGHT, "left": LEFT, "right": RIGHT, "top": TOP, "bottom": BOTTOM},
+        "size": {"width": WIDTH, "height": HEIGHT, "left": left, "right": RIGHT, "top": TOP, "bottom": BOTTOM},
     }
     drawing = template("chart.svg")
     charts = {}
     for panel in timeline.panels:
-        svg = drawing.render(shared | _of_panel(panel, timeline, y))
+        svg = drawing.render(shared | _of_panel(panel, timeline, y, left))
         charts[panel.title] = _data_url(svg.encode())
     return charts
 
@@ -99,8 +103,13 @@ def _value_axis(timeline: Timeline) -> Axis:
     if timeline.shows_classes:
         class_count = len(timeline.bands.classes) if timeline.bands else highest
         return Axis(0.5, class_count + 0.5, BOTTOM, TOP)
-    low = min(lowest, 0)
-    return Axis(low, highest + HEADROOM * (highest - low) if highest > low else low + 1, BOTTOM, TOP)
+    is_level = math.isclose(lowest, highest)
+    if lowest >= 0 and (is_level or timeline.extends_to_zero(lowest, highest)):
+        return Axis(0, (1 + MARGIN) * highest or 1, BOTTOM, TOP)
+    if is_level:
+        return Axis((1 + MARGIN) * lowest, 0, BOTTOM, TOP)
+    margin = MARGIN * (highest - lowest)
+    return Axis(lowest - margin, highest + margin, BOTTOM, TOP)
 
 
 def _round_values(low: float, high: float) -> list[float]:
@@ -118,10 +127,10 @@ def _bands(timeline: Timeline, y: Axis) -> list[tuple[str, float, float]]:
     return [(band.colour, bottom, top) for band, (bottom, top) in spans if top < bottom]
 
 
-def _of_panel(panel: Panel, timeline: Timeline, y: Axis) -> dict[str, object]:
+def _of_panel(panel: Panel, timeline: Timeline, y: Axis, left: int) -> dict[str, object]:
     issued = [_hours(np.array(panel.issued, "datetime64[s]"))] if panel.issued else []
     hours = np.hstack([*issued, *(_hours(line.times) for line in panel.lines)])
-    x = Axis(hours.min(), max(hours.max(), hours.min() + 1), LEFT, RIGHT)
+    x = Axis(hours.min(), max(hours.max(), hours.min() + 1), left, RIGHT)
     return {
         "strokes": [_stroke(line, timeline, x, y) for line in panel.lines],
         "issued": x.at(np.array(issued)),

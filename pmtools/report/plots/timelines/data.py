@@ -13,6 +13,8 @@ from pmtools.report.plots.bands import Bands
 # The name of the line of observations.
 OBSERVED = "observed"
 FILLED = "filled"
+# The vertical axis is extended down to zero if it would start below this share of its top anyway.
+NEAR_ZERO = 0.3
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,10 @@ class Timeline:
         if self.shows_classes:
             return [band.number + 0.5 for band in self.bands.classes[:-1]]
         return self.bands.edges
+
+    def extends_to_zero(self, low: float, high: float) -> bool:
+        """Whether a vertical axis with these limits, and no negative value, should start at zero instead."""
+        return self.same_quantity and (self.bands is not None or low < NEAR_ZERO * high)
 
     def name_of(self, station: str) -> str:
         return self.names.get(station, station)

@@ -17,8 +17,6 @@ BAND_OPACITY = 0.2
 INTERVAL_OPACITY = 0.25
 # A line with more points than this is drawn thinner.
 DENSE_POINTS = 300
-# The vertical axis is extended down to zero if it would start below this share of its top anyway.
-NEAR_ZERO = 0.3
 
 
 def draw_panel(axes: Axes, panel: Panel, timeline: Timeline) -> LegendEntries:
@@ -114,8 +112,7 @@ def set_value_axis(axes: Axes, timeline: Timeline, lowest: float) -> None:
         axes.set_yticks(range(1, class_count + 1))
         axes.set_ylim(0.5, class_count + 0.5)
         return
-    may_start_at_zero = timeline.same_quantity and lowest >= 0
-    if may_start_at_zero and (timeline.bands or low < NEAR_ZERO * high):
+    if lowest >= 0 and timeline.extends_to_zero(low, high):
         low = 0
     axes.set_ylim(low, high)
 
