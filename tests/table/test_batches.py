@@ -60,6 +60,15 @@ def test_scores_of_a_stream_equal_those_in_memory(folder):
     assert_frame_equal(pl.read_csv(parts), pl.read_csv(whole), rel_tol=1e-9)
 
 
+def test_a_large_table_may_store_its_text_as_categories(folder):
+    sh(f"pmtools predict {folder}/auto.model {folder}/obs.parquet -o f.parquet")
+    forecasts = pl.read_parquet("f.parquet")
+    forecasts.with_columns(pl.col("model", "target", "split").cast(pl.Categorical)).write_parquet("categories.parquet")
+    whole = sh("pmtools evaluate f.parquet --to csv").stdout
+    parts = sh(f"{BATCHED} evaluate categories.parquet --to csv").stdout
+    assert_frame_equal(pl.read_csv(parts), pl.read_csv(whole), rel_tol=1e-9)
+
+
 @pytest.mark.parametrize("threads", ["1", "2"])
 def test_a_batch_that_is_read_ahead_fails_in_its_turn(threads, monkeypatch):
     monkeypatch.setenv("PMTOOLS_THREADS", threads)

@@ -116,8 +116,10 @@ def read_scan(scan: pl.LazyFrame) -> Source:
     right_types = conform(scan.head(1).collect()).schema
     keys = [name for name in ("time", "station") if name in stored_types]
     if any(stored_types[name] != right_types[name] for name in keys):
-        scan = spill(_conformed_batches(scan))
-    return Source(scan, "parquet")
+        return Source(spill(_conformed_batches(scan)), "parquet")
+    # Scores read the scan itself, and pandas often stores `model` and `target` as categories.
+    texts = [name for name in stored_types if right_types[name] == pl.String and stored_types[name] != pl.String]
+    return Source(scan.cast(dict.fromkeys(texts, pl.String)) if texts else scan, "parquet")
 
 
 def _read_csv(path: Path) -> Source:
