@@ -58,6 +58,21 @@ def test_a_suspect_forecast_is_not_drawn_and_the_surface_fades_away_from_the_sta
     assert min(west[3], east[3]) > 0.5 and north[3] == 0
 
 
+def test_only_an_estimate_has_dashes_and_they_lie_on_white():
+    forecasts = PLACES.with_columns(
+        issued=datetime(2024, 3, 1),
+        time=datetime(2024, 3, 2),
+        forecast=pl.Series([10.0, 50.0, 20.0]),
+        status=pl.Series(["ok", "estimated", "ok"]),
+        target=pl.lit("pm25"),
+    )
+    circles, dashes = plot("map", forecasts).axes[0].collections
+    rims = sorted(zip(circles.get_offsets().tolist(), map(to_hex, circles.get_edgecolor()), strict=True))
+    assert [colour == "#ffffff" for _, colour in rims] == [False, False, True]
+    east, _ = rims[-1]
+    assert dashes.get_offsets().tolist() == [east]
+
+
 def test_forecasts_keep_their_own_places_and_take_only_the_lacking_from_observations():
     day = datetime(2024, 3, 1)
     forecasts = PLACES.with_columns(

@@ -116,16 +116,14 @@ def _draw_markers(axes: Axes, view: View, shown: MapValues, colours: ScalarMappa
     fills = np.where(has_value[:, None], colours.to_rgba(drawn["value"].fill_null(0).to_numpy()), to_rgba(LIGHT_GREY))
     is_full = has_value & ~np.array([marker.is_dot for marker in markers])
     diameters = 2 * np.where(is_full, RADIUS, DOT_RADIUS)
-    # One collection is drawn far faster than a thousand circles.
-    circles = EllipseCollection(diameters, diameters, 0, units="xy", offset_transform=axes.transData, zorder=3)
-    circles.set(
-        offsets=[(marker.x, marker.y) for marker in markers],
-        facecolor=fills,
-        edgecolor=BLACK,
-        linewidth=0.7,
-        linestyle=[_DASHES if is_estimated else "-" for is_estimated in drawn["estimated"]],
-    )
-    axes.add_collection(circles, autolim=False)
+    centres = np.array([(marker.x, marker.y) for marker in markers])
+    is_estimated = drawn["estimated"].to_numpy()
+    # An estimate's dashes lie on a white rim, or they would not show on a dark colour.
+    edges = np.where(is_estimated, "white", BLACK)
+    _draw_circles(axes, centres, diameters, facecolor=fills, edgecolor=edges, linewidth=np.where(is_estimated, 2, 0.7))
+    if is_estimated.any():
+        dashes = {"facecolor": "none", "edgecolor": BLACK, "linewidth": 0.7, "linestyle": _DASHES}
+        _draw_circles(axes, centres[is_estimated], diameters[is_estimated], **dashes)
 
     text: dict[str, Any] = {"fontsize": small_font_size(), "va": "center", "zorder": 4}
     for number in np.flatnonzero(is_full).tolist():
@@ -135,6 +133,13 @@ def _draw_markers(axes: Axes, view: View, shown: MapValues, colours: ScalarMappa
     halo = [withStroke(linewidth=2, foreground=(1, 1, 1, 0.7))]
     for name in (marker.name for marker in markers if marker.name):
         axes.text(name.x, name.y, name.text, ha=_ANCHORS[name.anchor], path_effects=halo, **text)
+
+
+def _draw_circles(axes: Axes, centres: np.ndarray, diameters: np.ndarray, **style: Any) -> None:
+    # One collection is drawn far faster than a thousand circles.
+    circles = EllipseCollection(diameters, diameters, 0, units="xy", offset_transform=axes.transData, zorder=3)
+    circles.set(offsets=centres, **style)
+    axes.add_collection(circles, autolim=False)
 
 
 def _draw_scale_bar(axes: Axes, view: View) -> None:
