@@ -1,6 +1,5 @@
 """How often the wind blows from each direction, by its speed or by a pollutant: `windRose` and `pollutionRose`."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,6 +11,7 @@ from pmtools.features.derive import column
 from pmtools.report.analyses.readings import Readings
 from pmtools.report.analyses.wind import CALM_SPEED, is_calm, placed_groups, require_wind
 from pmtools.report.plots.bands import NO_SCALE, Bands
+from pmtools.report.round_numbers import round_at_most
 from pmtools.standards.scales import classify
 
 # Limits between the classes, in m/s.
@@ -89,11 +89,7 @@ def _round_limits(values: pl.Series) -> list[float]:
 
 
 def _round_number(size: float) -> float:
-    """The largest of 1, 2 or 5 times a power of ten that is no larger."""
-    if size <= 0:
-        return 1
-    power = 10.0 ** math.floor(math.log10(size))
-    return max((multiple * power for multiple in (2, 5) if multiple * power <= size), default=power)
+    return round_at_most(size) if size > 0 else 1
 
 
 def _frequencies(

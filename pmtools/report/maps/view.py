@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pmtools.report.maps.outline import Border
+from pmtools.report.round_numbers import round_at_most
 from pmtools.table.stations.geography import EARTH_RADIUS_KM
 
 # On a phone, a unit is then about a pixel.
@@ -72,9 +73,7 @@ class View:
 
     def scale_bar(self) -> tuple[float, str]:
         """The length in units, and the text, of a round distance of up to a quarter of the width."""
-        longest_km = self.width / 4 / self.units_per_km
-        power = 10.0 ** math.floor(math.log10(longest_km))
-        km = max(power * factor for factor in (1, 2, 5) if power * factor <= longest_km)
+        km = round_at_most(self.width / 4 / self.units_per_km)
         return km * self.units_per_km, f"{km:g} km"
 
 

@@ -17,6 +17,7 @@ from pmtools.errors import CONTROL_CHARACTER
 from pmtools.report.office.templates import template
 from pmtools.report.plots.drawing.style import BLACK, colour
 from pmtools.report.plots.timelines.data import Line, Panel, Timeline
+from pmtools.report.round_numbers import round_at_least
 
 WIDTH = 370
 HEIGHT = 190
@@ -27,7 +28,7 @@ MIN_DIGITS = 4
 RIGHT = 346
 TOP = 8
 BOTTOM = 164
-MAX_VALUE_TICKS = 6
+MAX_VALUE_STEPS = 6
 MAX_TIME_TICKS = 5
 TICK_HOURS = (1, 2, 3, 6, 12, 24, 48, 96)
 HOURS_PER_WEEK = 168
@@ -113,8 +114,7 @@ def _value_axis(timeline: Timeline) -> Axis:
 
 
 def _round_values(low: float, high: float) -> list[float]:
-    power = 10.0 ** math.floor(math.log10((high - low) / MAX_VALUE_TICKS))
-    step = next(power * factor for factor in (1, 2, 5, 10, 20) if high - low < MAX_VALUE_TICKS * power * factor)
+    step = round_at_least((high - low) / MAX_VALUE_STEPS)
     return [step * number for number in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 

@@ -113,7 +113,7 @@ class Suspects:
         for (name, fault), found in distinct.group_by("name", "fault", maintain_order=True):
             stations = found["station"].unique(maintain_order=True).to_list()
             count = "1 reading" if found.height == 1 else f"{found.height:,} readings"
-            example = f"{found['value'][0]:g} at {found['time'][0]}"
+            example = f"{found['value'][0]:zg} at {found['time'][0]}"
             advice = _ADVICE[Fault(fault)].format(name=name)
             messages[f"{name} {fault}"] = (
                 f"{name} {fault}{at_stations(stations)}, from {example} ({count}): suspect, {consequence}; {advice}"

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from pmtools.report.plots.timelines.data import Line, Panel, Timeline
+from pmtools.report.round_numbers import round_at_least
 from pmtools.table.files.cells import cell
 
 MAX_PANELS = 4
@@ -126,9 +127,7 @@ def _set_value_axis(values: np.ndarray) -> None:
 
 def _round_ticks(low: float, high: float) -> list[float]:
     """A few round numbers, from `low` or below it to above `high`."""
-    smallest_step = (high - low) / VALUE_STEPS if high > low else 1
-    magnitude = 10 ** np.floor(np.log10(smallest_step))
-    step = min(multiple * magnitude for multiple in (1, 2, 5, 10) if multiple * magnitude >= smallest_step)
+    step = round_at_least((high - low) / VALUE_STEPS if high > low else 1)
     first = np.floor(low / step)
     last = np.floor(high / step) + 1
     return [float(step * multiple) for multiple in np.arange(first, last + 1)]
