@@ -70,8 +70,14 @@ def test_widening_never_takes_an_interval_down_to_the_floor():
     factors = np.array([[3.0]])
     wider = widened(estimate, factors, floor=np.zeros((1, 1)))
     # It took half the room, which is odds of 1 to 1. Three times those are three quarters.
-    assert (wider.lower_width.item(), wider.upper_width.item()) == (375, 900)
+    assert wider.lower_width.item() == 375
+    assert (wider.lower_width + wider.upper_width).item() == 3 * (250 + 300)
     assert widened(estimate, factors, floor=np.full((1, 1), -np.inf)).lower_width.item() == 750
+
+
+def test_narrowing_takes_no_more_than_its_share_from_the_upper_side():
+    estimate = Estimate(*np.array([[500.0], [250.0], [300.0]])[:, None])
+    assert widened(estimate, np.array([[0.5]]), floor=np.zeros((1, 1))).upper_width.item() == 150
 
 
 def test_the_class_is_the_likeliest_but_at_most_one_cleaner_than_the_forecast():

@@ -37,9 +37,11 @@ def widened(estimate: Estimate, factors: np.ndarray, floor: np.ndarray) -> Estim
     """With its interval made `factors` times as wide, but by less on a side that has little room above the floor.
 
     The factor goes on the odds of the share of that room which the interval takes. On the share itself, a week of
-    misses above the interval would take its lower end down to zero, even in thick smoke.
+    misses above the interval would take its lower end down to zero, even in thick smoke. The width that does not fit
+    below goes above, or the interval would still be missed too often.
     """
     room = np.maximum(estimate.mean - floor, TINY)
     share = np.minimum(estimate.lower_width / room, 1)
     lower_factors = factors / (1 + (factors - 1) * share)
-    return Estimate(estimate.mean, lower_factors * estimate.lower_width, factors * estimate.upper_width)
+    left_over = np.maximum(factors - lower_factors, 0) * estimate.lower_width
+    return Estimate(estimate.mean, lower_factors * estimate.lower_width, factors * estimate.upper_width + left_over)
