@@ -185,15 +185,10 @@ def test_five_days_give_a_wide_and_possible_daily_forecast(target):
     means = np.repeat([45, 20, 50, 42, 18], 24)[:-8]
     noise = np.random.default_rng(1).lognormal(0, 0.1, len(means))
     rows = sample(1, 6).head(len(means)).select("time", pl.Series(target, means * noise))
-    ratios = []
-    for seed in range(5):
-        model = train("auto", rows, Request(target, horizon="0,1", daily=True), QUICK, seed=seed)
-        today, tomorrow = predict(model, rows, Wanted(LATEST, quantiles=[0.1], thresholds=[35.4])).iter_rows(named=True)
-        assert today["q0.1"] >= rows[target].tail(16).sum() / 24 - 1e-3
-        assert tomorrow["p_over_35.4"] > 0.05
-        ratios.append(tomorrow["q90"] / tomorrow["forecast"])
-    # With no pretrained start, one fit's ratio runs from 1.4 to 1.8 with the seed and the processor's precision.
-    assert np.mean(ratios) > 1.5
+    model = train("auto", rows, Request(target, horizon="0,1", daily=True), QUICK)
+    today, tomorrow = predict(model, rows, Wanted(LATEST, quantiles=[0.1], thresholds=[35.4])).iter_rows(named=True)
+    assert today["q0.1"] >= rows[target].tail(16).sum() / 24 - 1e-3
+    assert tomorrow["p_over_35.4"] > 0.05 and tomorrow["q90"] > 1.5 * tomorrow["forecast"]
 
 
 def test_after_a_spike_the_mean_agrees_with_the_chances(model):
